@@ -1,0 +1,68 @@
+//! One port of one Service: where its endpoints are and how to talk to them.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::is_default;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backend {
+    /// Those that take new requests, sorted. With none, requests get 503.
+    pub endpoints: Vec<Endpoint>,
+    /// A `Grpc` route and a gRPC auth call speak HTTP/2 whatever this says.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protocol: BackendProtocol,
+    /// Passed-through TLS, TCP and UDP routes ignore it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub security: Security,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub host: Host,
+    pub port: u16,
+    /// The pod's name, if it is in the Gateway's namespace. A proxy in that very pod uses this endpoint alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pod: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Host {
+    Ip(IpAddr),
+    /// Resolved for each new connection. Only `portico run` has these.
+    Name(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum BackendProtocol {
+    #[default]
+    Http1,
+    Http2,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Security {
+    #[default]
+    Plain,
+    Tls(Box<BackendTls>),
+    /// TLS was asked for and cannot be set up: requests fail as for an invalid backend, and never go in the clear.
+    #[serde(other)]
+    Invalid,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BackendTls {
+    /// The SNI, and the name to verify when no SAN is listed.
+    pub hostname: String,
+    /// `None` trusts the system's roots.
+    pub ca_pem: Option<String>,
+    /// The certificate must carry one of these or of `uri_sans`.
+    pub dns_sans: Vec<String>,
+    pub uri_sans: Vec<String>,
+}

@@ -1,0 +1,101 @@
+//! Filters on a rule or on one of its backends.
+
+use serde::{Deserialize, Serialize};
+
+use crate::BackendId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Filter {
+    RequestHeaders(HeaderEdits),
+    ResponseHeaders(HeaderEdits),
+    Redirect(Redirect),
+    Rewrite(Rewrite),
+    Mirror(Mirror),
+    Cors(Box<Cors>),
+    ExternalAuth(Box<ExternalAuth>),
+    /// A filter that did not resolve, or one from a newer controller. Every request that reaches it gets 500.
+    #[serde(other)]
+    Invalid,
+}
+
+/// Names are lower case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HeaderEdits {
+    pub set: Vec<(String, String)>,
+    pub add: Vec<(String, String)>,
+    pub remove: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redirect {
+    pub scheme: Option<String>,
+    pub hostname: Option<String>,
+    pub port: Option<u16>,
+    pub path: Option<PathEdit>,
+    pub status: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub hostname: Option<String>,
+    pub path: Option<PathEdit>,
+}
+
+/// Values are valid URI paths.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum PathEdit {
+    Full {
+        value: String,
+    },
+    /// Replaces what the rule's prefix matched. It may be empty, or end in `/`.
+    Prefix {
+        value: String,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// Copies `numerator` of every `denominator` requests.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mirror {
+    pub backend: BackendId,
+    pub numerator: u32,
+    pub denominator: u32,
+}
+
+/// The fields of `HTTPCORSFilter`, wildcards as written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cors {
+    pub allow_origins: Vec<String>,
+    pub allow_credentials: bool,
+    pub allow_methods: Vec<String>,
+    pub allow_headers: Vec<String>,
+    pub expose_headers: Vec<String>,
+    pub max_age: u32,
+}
+
+/// The fields of `HTTPExternalAuthFilter`. Header names are lower case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExternalAuth {
+    pub backend: BackendId,
+    pub protocol: AuthProtocol,
+    pub allowed_headers: Vec<String>,
+    /// `Http` only.
+    pub path: Option<String>,
+    /// `Http` only.
+    pub allowed_response_headers: Vec<String>,
+    /// `forwardBody.maxSize`; 0 sends no body.
+    pub max_body_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AuthProtocol {
+    Http,
+    Grpc,
+    #[serde(other)]
+    Unknown,
+}

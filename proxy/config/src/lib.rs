@@ -1,0 +1,28 @@
+//! What a proxy is told, and how a request is matched against it. No I/O.
+//!
+//! These types are the wire format. An older proxy reads what a newer controller writes, so fields are only added,
+//! with defaults, and every enum that can grow has an `Unknown` variant that fails closed.
+
+mod backend;
+mod delta;
+mod filter;
+mod hostname;
+mod id;
+mod listener;
+pub mod pattern;
+mod route;
+mod settings;
+pub mod stream;
+
+pub use backend::*;
+pub use delta::*;
+pub use filter::*;
+pub use hostname::*;
+pub use id::*;
+pub use listener::*;
+pub use route::*;
+pub use settings::*;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

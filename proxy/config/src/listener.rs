@@ -1,0 +1,101 @@
+//! Listeners, with the keys and trust that they need.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Hostname, is_default};
+
+/// Listeners that share a [`Port`] have distinct hostnames, and are all `Http` or all of the TLS-based protocols.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listener {
+    pub port: u16,
+    pub protocol: Protocol,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hostname: Option<Hostname>,
+    /// Not empty for `Https` and `TlsTerminate`. The first that suits the client's SNI and algorithms is presented.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub certificates: Vec<Certificate>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub client_validation: Option<ClientValidation>,
+}
+
+impl Listener {
+    pub fn socket(&self) -> Port {
+        Port { number: self.port, transport: self.protocol.transport() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Protocol {
+    Http,
+    Https,
+    TlsPassthrough,
+    TlsTerminate,
+    Tcp,
+    Udp,
+    #[serde(other)]
+    Unknown,
+}
+
+impl Protocol {
+    pub fn transport(self) -> Transport {
+        if self == Self::Udp { Transport::Udp } else { Transport::Tcp }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Transport {
+    Tcp,
+    Udp,
+}
+
+impl Transport {
+    /// As Kubernetes spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tcp => "TCP",
+            Self::Udp => "UDP",
+        }
+    }
+}
+
+/// What one socket binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Port {
+    pub number: u16,
+    pub transport: Transport,
+}
+
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.transport.as_str())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    /// The `namespace/name` of its Secret.
+    pub name: String,
+    pub chain_pem: String,
+    pub key_pem: Sensitive,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClientValidation {
+    pub ca_pem: String,
+    /// A client with no certificate, or a bad one, is let in as well.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub insecure_fallback: bool,
+}
+
+/// Text that `Debug` never shows.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sensitive(pub String);
+
+impl fmt::Debug for Sensitive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<redacted>")
+    }
+}

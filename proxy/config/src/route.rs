@@ -1,0 +1,175 @@
+//! The one model behind the five route kinds. A route points at its listeners, so an edit touches nothing else.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BackendId, Filter, Hostname, ListenerId, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub kind: RouteKind,
+    /// Creation time in Unix seconds. Ties between routes go to the lowest `(created, name)`.
+    pub created: i64,
+    /// `namespace/name`.
+    pub name: String,
+    pub attachments: Vec<Attachment>,
+    /// A `Tls`, `Tcp` or `Udp` route has one rule, with backends alone.
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum RouteKind {
+    Http,
+    Grpc,
+    Tls,
+    Tcp,
+    Udp,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub listener: ListenerId,
+    /// The names served among those that reach the listener. Empty means all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hostnames: Vec<Hostname>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rule {
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    /// Any one selects the rule; with none, an `Http` or `Grpc` rule is never selected.
+    #[serde(skip_serializing_if = "is_default")]
+    pub matches: Vec<Match>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub filters: Vec<Filter>,
+    /// With no weight among them, a request that no filter answers fails as for [`Target::Invalid`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub backends: Vec<BackendRef>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeouts: Timeouts,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry: Option<Retry>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<Session>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Match {
+    pub path: PathMatch,
+    #[serde(skip_serializing_if = "is_default")]
+    pub method: Option<String>,
+    /// Names are lower case and distinct.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: Vec<FieldMatch>,
+    /// Names are distinct.
+    #[serde(skip_serializing_if = "is_default")]
+    pub query: Vec<FieldMatch>,
+}
+
+/// Precedence: `Exact`, `Regex`, the longest `Prefix` other than `/`, `GrpcMethod`, and last the prefix `/`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum PathMatch {
+    Exact {
+        value: String,
+    },
+    Regex {
+        value: String,
+    },
+    /// Whole segments. It ends in `/` only when that is all of it.
+    Prefix {
+        value: String,
+    },
+    /// `/<any service>/<value>`.
+    GrpcMethod {
+        value: String,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+impl Default for PathMatch {
+    fn default() -> Self {
+        Self::Prefix { value: "/".to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FieldMatch {
+    pub name: String,
+    pub value: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comparison: Comparison,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Comparison {
+    #[default]
+    Exact,
+    Regex,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BackendRef {
+    pub weight: u32,
+    pub target: Target,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub filters: Vec<Filter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum Target {
+    Service {
+        backend: BackendId,
+    },
+    /// A reference that did not resolve, or a type from a newer controller. Its share gets 500 (gRPC: UNAVAILABLE;
+    /// TCP and TLS: refused; UDP: dropped).
+    #[serde(other)]
+    Invalid,
+}
+
+/// `None` sets no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timeouts {
+    /// The whole exchange, with every retry and backoff.
+    pub request_ms: Option<u64>,
+    /// One attempt.
+    pub backend_request_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    /// Statuses that are retried, beside connection errors and an attempt's timeout.
+    pub codes: Vec<u16>,
+    /// How many times a request is sent again after the first.
+    pub attempts: u32,
+    pub backoff_ms: u64,
+}
+
+/// Keeps a client on one endpoint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    /// The name of the cookie or header.
+    pub name: String,
+    pub carrier: SessionCarrier,
+    pub absolute_timeout_ms: Option<u64>,
+    pub idle_timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SessionCarrier {
+    SessionCookie,
+    /// Its `Max-Age` is the absolute timeout.
+    PermanentCookie,
+    Header,
+    #[serde(other)]
+    Unknown,
+}

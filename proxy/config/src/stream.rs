@@ -1,0 +1,61 @@
+//! The messages between a proxy and the controller: JSON over TLS, each after a four-byte big-endian length.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Delta, Port, Sensitive};
+
+/// The name in the controller's certificate, whatever address it is dialled at.
+pub const SERVER_NAME: &str = "controller.gateway.portico.dev";
+pub const MAX_TO_PROXY_BYTES: usize = 512 << 20;
+pub const MAX_TO_CONTROLLER_BYTES: usize = 256 << 10;
+/// The controller sends something at least this often.
+pub const HEARTBEAT: Duration = Duration::from_secs(3);
+/// Either side gives up on a stream that has been silent for this long.
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum ToController {
+    /// The first message. The token alone decides which config the proxy gets.
+    Hello { token: Sensitive },
+    /// Answers each `Update` once it is in force, and each `Ping`, with the last sequence applied.
+    Ack { sequence: u64 },
+    /// Sent after the stream's first update, and whenever it changes.
+    Report { report: Report },
+    #[serde(other)]
+    Unknown,
+}
+
+/// A struct, since serde would hold all of a tagged enum's snapshot in memory twice. With no field set, it is a ping.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToProxy {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub update: Option<Update>,
+    /// Why the controller is about to close the stream.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<String>,
+}
+
+/// A stream's first update is a snapshot.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Update {
+    pub sequence: u64,
+    pub delta: Delta,
+}
+
+/// What is wrong in one proxy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// Sorted by port.
+    pub unbound: Vec<Unbound>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unbound {
+    pub port: Port,
+    pub message: String,
+}
