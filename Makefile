@@ -1,0 +1,110 @@
+# `make help` lists the targets; docs/contributing.md explains the variables.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+# Cargo and Go use every core already, and the cluster targets share one instance.
+.NOTPARALLEL:
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/portico
+export CARGO_TARGET_DIR ?= $(CACHE)/target
+export PORTICO_TOOLS ?= $(CACHE)/tools
+export PATH := $(PORTICO_TOOLS)/bin:$(PATH)
+
+VERSION := $(shell sed -n 's/^appVersion: //p' charts/portico/Chart.yaml)
+CRDS := charts/portico/files/crds
+GO_MODULES := tools conformance
+GO := CGO_ENABLED=0 go
+IMAGE := $(GO) -C tools run ./image
+GENERATE_CRDS := cargo run --quiet --locked -p portico-crds --example generate --
+
+# BIN names a folder that holds both binaries already, and so skips the release build.
+BINARIES := $(abspath $(or $(BIN),$(CARGO_TARGET_DIR)/release))
+DIST ?= dist
+ARCHIVES := $(abspath $(DIST))/portico.tar $(abspath $(DIST))/portico-proxy.tar
+
+# Tests install and delete things, so a KUBECONFIG that is merely in the environment never counts.
+GIVEN_KUBECONFIG := $(if $(filter command line,$(origin KUBECONFIG)),$(KUBECONFIG))
+TESTBED := GIVEN_KUBECONFIG='$(GIVEN_KUBECONFIG)' DIST='$(abspath $(DIST))' VERSION=$(VERSION) conformance/testbed
+
+.PHONY: help run test lint crds release images push bench e2e conformance conformance-report \
+	cluster-up cluster-reload cluster-e2e cluster-conformance cluster-logs cluster-down
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-20s %s\n", $$1, $$2}' Makefile
+
+run: ## Serve the quickstart example on this machine, with no cluster
+	cargo build --locked -p portico
+	examples/quickstart/run "$(CARGO_TARGET_DIR)/debug/portico"
+
+test: ## Run the tests that need no cluster
+	cargo test --workspace --locked
+	@tools/install go helm
+	$(GO) -C tools test -vet=off ./...
+	$(GO) -C conformance test -vet=off -count=1 ./chart
+
+lint: ## Check format and lints in every language, and that the CRDs are current
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	@tools/install go helm
+	helm lint --strict charts/portico
+	gofmt -l $(GO_MODULES) | { ! grep .; }
+	for module in $(GO_MODULES); do $(GO) -C $$module vet -tags testcluster ./...; done
+	tools/lint-scripts
+	fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; $(GENERATE_CRDS) "$$fresh"; \
+		diff -ru $(CRDS) "$$fresh" || { echo "The CRDs are stale: run 'make crds'." >&2; exit 1; }
+
+crds: ## Generate the chart's CRDs from the Rust types
+	mkdir -p $(CRDS)
+	rm -f $(CRDS)/*.yaml
+	$(GENERATE_CRDS) $(CRDS)
+
+release:
+ifndef BIN
+	cargo build --release --workspace --locked
+endif
+
+images: release ## Build both binaries and their image archives into dist/
+	@tools/install go
+	install -D -t $(DIST)/bin $(BINARIES)/portico $(BINARIES)/portico-proxy
+	$(IMAGE) build -o $(word 1,$(ARCHIVES)) $(BINARIES)/portico localhost/portico:$(VERSION)
+	$(IMAGE) build -o $(word 2,$(ARCHIVES)) -capability net_bind_service \
+		$(BINARIES)/portico-proxy localhost/portico-proxy:$(VERSION)
+
+ifeq ($(filter push,$(MAKECMDGOALS))$(REGISTRY),push)
+$(error Name the registry: make push REGISTRY=registry.example.com/team)
+endif
+
+push: images ## Push both images to REGISTRY, with your Docker credentials
+	$(IMAGE) push $(REGISTRY) $(ARCHIVES)
+
+bench: release ## Measure the proxy beside other proxies
+	PORTICO_BIN=$(BINARIES) bench/run
+
+e2e: images ## Run the end-to-end tests on a new cluster
+	$(TESTBED) once e2e
+
+conformance: images ## Run the official conformance suite on a new cluster
+	$(TESTBED) once conformance
+
+conformance-report: conformance ## Run the suite, and keep its report in conformance/reports/
+	$(if $(RUN),$(error A report needs the whole suite: leave RUN out))
+	install -D -m 644 $(DIST)/conformance-report.yaml conformance/reports/$(or $(CHANNEL),experimental).yaml
+
+cluster-up: images ## Start a cluster with Portico installed, and keep it
+	$(TESTBED) up
+
+cluster-reload: images ## Give the kept cluster the current code and chart
+	$(TESTBED) reload
+
+cluster-e2e: ## Run the end-to-end tests on the kept cluster; RUN=pattern picks some
+	$(TESTBED) test e2e
+
+cluster-conformance: ## Run the suite on the kept cluster; RUN=pattern picks some tests
+	$(TESTBED) test conformance
+
+cluster-logs: ## Print the kept cluster's state and the logs of Portico's pods
+	@$(TESTBED) logs
+
+cluster-down: ## Stop and delete the kept cluster
+	$(TESTBED) down

@@ -1,0 +1,49 @@
+# The controller serves the GatewayClasses that carry this name. Two releases need two names.
+controllerName: gateway.portico.dev/controller
+
+gatewayClass:
+  create: true
+  name: portico
+  # The spec of a GatewayClassParameters, which the chart makes and the class refers to.
+  parameters: {}
+
+crds:
+  # Portico's own CRDs, never the Gateway API's. They upgrade with the chart and outlive it.
+  install: true
+
+controller:
+  # `make images` builds the default images. An empty tag means the chart's appVersion.
+  image:
+    repository: localhost/portico
+    tag: ""
+    pullPolicy: IfNotPresent
+
+proxy:
+  image:
+    repository: localhost/portico-proxy
+    tag: ""
+    pullPolicy: IfNotPresent
+
+# For both images, as [{name: registry}]. Each Gateway's namespace needs its own copy.
+imagePullSecrets: []
+
+# The rest shapes the controller's pods. Proxies are shaped by gatewayClass.parameters.
+replicas: 2
+logLevel: info
+hostNetwork: false
+ports:
+  config: 15010
+  health: 15011
+  # 0 turns metrics off.
+  metrics: 15012
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []

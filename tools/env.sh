@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+# Where installed tools live, for scripts that are run without make.
+
+export PORTICO_TOOLS=${PORTICO_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/portico/tools}
+export PATH=$PORTICO_TOOLS/bin:$PATH
+# Static Go binaries need no C compiler, and one setting everywhere means one build cache.
+export CGO_ENABLED=0
