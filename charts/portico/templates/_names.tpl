@@ -30,7 +30,9 @@ labels:
 
 {{/* Takes a list: the image's values, and the chart. */}}
 {{- define "portico.image" -}}
-{{ (first .).repository }}:{{ (first .).tag | default (last .).AppVersion }}
+{{- $tag := (first .).tag | default (last .).AppVersion -}}
+{{- /* A tag of digits alone arrives as a float, which would print with an exponent. */ -}}
+{{ (first .).repository }}:{{ kindIs "string" $tag | ternary $tag (int64 $tag) }}
 {{- end }}
 
 {{- define "portico.configServicePort" -}}

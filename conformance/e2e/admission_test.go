@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	. "portico/conformance/e2e/harness"
+)
+
+const parametersTemplate = `{apiVersion: gateway.portico.dev/v1alpha1, kind: %s, metadata: {name: %s}, spec: {%s}}`
+
+// Each case is a spec that must be refused, what the refusal must mention, and the nearest spec
+// that must be admitted.
+var contradictions = []struct{ refused, mentions, admitted string }{
+	{`service: {type: ExternalName}`, "type", `service: {type: NodePort}`},
+	{`service: {type: ClusterIP, loadBalancerClass: a.test/b}`, "loadBalancerClass", `service: {loadBalancerClass: a.test/b}`},
+	{`service: {type: NodePort, loadBalancerSourceRanges: [192.0.2.0/24]}`, "loadBalancerSourceRanges", `service: {loadBalancerSourceRanges: [192.0.2.0/24]}`},
+	{`service: {loadBalancerSourceRanges: [nearby]}`, "loadBalancerSourceRanges", `service: {loadBalancerSourceRanges: ["2001:db8::/32"]}`},
+	{`service: {type: ClusterIP, externalTrafficPolicy: Local}`, "externalTrafficPolicy", `service: {type: NodePort, externalTrafficPolicy: Local}`},
+	{`service: {type: ClusterIP, nodePorts: [{port: 80, nodePort: 30080}]}`, "nodePorts", `service: {nodePorts: [{port: 80, nodePort: 30080}]}`},
+	{`service: {nodePorts: [{port: 80, nodePort: 30080}, {port: 81, nodePort: 30080}]}`, "nodePort", `service: {nodePorts: [{port: 53, protocol: TCP, nodePort: 30053}, {port: 53, protocol: UDP, nodePort: 30053}]}`},
+	{`service: {ipFamilyPolicy: SingleStack, ipFamilies: [IPv4, IPv6]}`, "ipFamil", `service: {ipFamilyPolicy: PreferDualStack, ipFamilies: [IPv4, IPv6]}`},
+	{`workload: {replicas: -1}`, "replicas", `workload: {replicas: 0}`},
+	{`workload: {replicas: 2, autoscaling: {maxReplicas: 3}}`, "replicas", `workload: {autoscaling: {maxReplicas: 3}}`},
+	{`workload: {autoscaling: {minReplicas: 4, maxReplicas: 3}}`, "minReplicas", `workload: {autoscaling: {minReplicas: 3, maxReplicas: 3}}`},
+	{`workload: {kind: DaemonSet, replicas: 2}`, "DaemonSet", `workload: {kind: StatefulSet, replicas: 2}`},
+	{`workload: {kind: DaemonSet, autoscaling: {maxReplicas: 3}}`, "DaemonSet", `workload: {kind: StatefulSet, autoscaling: {maxReplicas: 3}}`},
+	{`workload: {disruptionBudget: {minAvailable: 1, maxUnavailable: 1}}`, "minAvailable", `workload: {disruptionBudget: {minAvailable: 50%}}`},
+	{`workload: {hostNetwork: true, hostPorts: [{port: 80, hostPort: 8080}]}`, "hostPorts", `workload: {hostPorts: [{port: 80, hostPort: 8080}]}`},
+	{`workload: {ports: {health: 9000, metrics: 9000}}`, "metrics", `workload: {ports: {health: 9000, metrics: 0}}`},
+	{`workload: {ports: {health: 0}}`, "health", `workload: {ports: {health: 65535}}`},
+	{`workload: {ports: {metrics: 65536}}`, "metrics", `workload: {ports: {metrics: 65535}}`},
+	{`workload: {threads: 0}`, "threads", `workload: {threads: 1}`},
+	{`workload: {shutdown: {delay: soon}}`, "delay", `workload: {shutdown: {delay: 1m30s}}`},
+	{`pools: [{name: a}, {name: a}]`, "pools", `pools: [{name: a}, {name: b}]`},
+	{`pools: [{name: Zone_A}]`, "name", `pools: [{name: zone-a}]`},
+	{`pools: [{name: a, kind: DaemonSet, replicas: 2}]`, "DaemonSet", `pools: [{name: a, kind: DaemonSet}]`},
+}
+
+func TestContradictionsAreRefusedAtAdmission(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	for _, kind := range []string{"GatewayClassParameters", "GatewayParameters"} {
+		for _, c := range contradictions {
+			assert.ErrorContains(t, e.Admit(parametersTemplate, kind, e.Namespace, c.refused), c.mentions, "%s %s", kind, c.refused)
+			assert.NoError(t, e.Admit(parametersTemplate, kind, e.Namespace, c.admitted), "%s %s", kind, c.admitted)
+		}
+	}
+}
+
+func TestGatewayCannotGrantItselfMore(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	for field, value := range map[string]string{"gatewayOverrides": "[PodTemplate]", "protectedKeys": "[example.com/]"} {
+		spec := field + ": " + value
+		assert.ErrorContains(t, e.Admit(parametersTemplate, "GatewayParameters", e.Namespace, spec), field)
+		assert.NoError(t, e.Admit(parametersTemplate, "GatewayClassParameters", e.Namespace, spec))
+	}
+}

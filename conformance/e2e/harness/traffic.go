@@ -1,0 +1,107 @@
+package harness
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const requestTimeout = 3 * time.Second
+
+// Endpoint is where a listener is reached.
+type Endpoint struct {
+	Host string
+	Port int
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
+}
+
+// Reply is a response, with the name of the echo pod that gave it if one did.
+type Reply struct {
+	*http.Response
+	Pod string
+}
+
+// At is a plain HTTP endpoint.
+func At(host string, port int) Endpoint { return Endpoint{Host: host, Port: port} }
+
+func (e Endpoint) String() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
+
+// Get makes one request on a new connection, by HTTP/2 if TLS offers it.
+func (e Endpoint) Get(path string) (Reply, error) {
+	request, err := http.NewRequest(http.MethodGet, "http://"+e.String()+path, nil)
+	if err != nil {
+		return Reply{}, err
+	}
+	if e.TLS != nil {
+		request.URL.Scheme, request.Host = "https", e.TLS.ServerName
+	}
+	client := http.Client{
+		Transport:     &http.Transport{TLSClientConfig: e.TLS.Clone(), ForceAttemptHTTP2: true, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       requestTimeout,
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	var echo struct{ Pod string }
+	if err == nil && response.StatusCode == http.StatusOK {
+		err = json.Unmarshal(body, &echo)
+	}
+	return Reply{response, echo.Pod}, err
+}
+
+// Ping checks that this Gateway's proxy, and no other, answers at the endpoint.
+func (g *Gateway) Ping(at Endpoint) error {
+	reply, err := at.Get("/ping")
+	if err == nil && !strings.Contains(reply.Header.Get("Location"), g.pong()) {
+		err = fmt.Errorf("%s, Location %q", reply.Status, reply.Header.Get("Location"))
+	}
+	return err
+}
+
+// Serves waits until this Gateway's proxy answers at the endpoint.
+func (g *Gateway) Serves(at Endpoint) {
+	g.Helper()
+	g.Eventually(fmt.Sprintf("%s to answer at %s", g.Name, at), func() error { return g.Ping(at) })
+}
+
+// Reaches waits until a request to the endpoint is answered by the echo pod.
+func (e *Env) Reaches(at Endpoint, pod string) Reply {
+	e.Helper()
+	var reply Reply
+	e.Eventually(fmt.Sprintf("%s to lead to %s", at, pod), func() (err error) {
+		if reply, err = at.Get("/"); err == nil && reply.Pod != pod {
+			err = fmt.Errorf("%s from pod %q", reply.Status, reply.Pod)
+		}
+		return err
+	})
+	return reply
+}
+
+// Exchange sends a line over TCP or UDP, and gives the first thing that comes back.
+func (e Endpoint) Exchange(network, line string) (string, error) {
+	conn, err := net.DialTimeout(network, e.String(), requestTimeout)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(requestTimeout)); err != nil {
+		return "", err
+	}
+	if _, err := io.WriteString(conn, line); err != nil {
+		return "", err
+	}
+	answer := make([]byte, 4096)
+	n, err := conn.Read(answer)
+	return string(answer[:n]), err
+}
