@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	. "portico/conformance/e2e/harness"
@@ -46,6 +47,20 @@ func deleteCRDs(e *Env, group string) []apiextensionsv1.CustomResourceDefinition
 	return crds
 }
 
+func restoreCRDs(e *Env, crds []apiextensionsv1.CustomResourceDefinition) {
+	e.Helper()
+	for _, crd := range crds {
+		require.NoError(e, client.IgnoreAlreadyExists(e.Client.Create(e.Context(), crd.DeepCopy())))
+	}
+	for _, crd := range crds {
+		Await(e, crd.Name, "to be served", func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+			return slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
+				return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
+			})
+		})
+	}
+}
+
 // This deletes CRDs, so it runs alone, and only on a cluster with no Gateway.
 func TestInstallFromNothing(t *testing.T) {
 	e := New(t)
@@ -55,7 +70,9 @@ func TestInstallFromNothing(t *testing.T) {
 
 	t.Log("Portico's CRDs outlive the release")
 	system.Helm("uninstall", "portico", "--wait")
-	t.Cleanup(func() { system.Helm("upgrade", "--install", "portico", Chart, "--reset-values", "--wait") })
+	t.Cleanup(func() {
+		system.Helm("upgrade", "--install", "portico", Chart, "--reset-values", "--wait", "--timeout=2m")
+	})
 	e.RemoveClass("portico")
 	deleteCRDs(e, "gateway.portico.dev")
 
@@ -73,7 +90,10 @@ func TestInstallFromNothing(t *testing.T) {
 	system.Helm("upgrade", "portico", Chart, "--reset-values")
 
 	t.Log("the controller starts with no Gateway API")
+	Await(e, "portico", "to be released", func(class *gatewayv1.GatewayClass) bool { return len(class.Finalizers) == 0 })
 	crds := deleteCRDs(e, gatewayv1.GroupName)
+	// Also after a failure, or every later test would fail with it.
+	defer restoreCRDs(e, crds)
 	old := controllers.Now()
 	for _, pod := range old {
 		e.Delete(&pod)
@@ -94,16 +114,7 @@ func TestInstallFromNothing(t *testing.T) {
 	sameControllers := controllers.Pin()
 
 	t.Log("it recovers by itself")
-	for _, crd := range crds {
-		require.NoError(t, e.Client.Create(t.Context(), &crd))
-	}
-	for _, crd := range crds {
-		Await(e, crd.Name, "to be served", func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-			return slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-				return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-			})
-		})
-	}
+	restoreCRDs(e, crds)
 	system.Helm("upgrade", "portico", Chart)
 	e.ExpectClass("portico", True("Accepted"))
 	controllers.Ready(len(old))
