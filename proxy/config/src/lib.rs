@@ -9,6 +9,7 @@ mod filter;
 mod hostname;
 mod id;
 mod listener;
+pub mod matcher;
 pub mod pattern;
 mod route;
 mod settings;

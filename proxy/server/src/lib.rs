@@ -1,32 +1,31 @@
-//! Listeners, TLS, filters and upstreams of the Portico proxy. So far only the interface: it carries no traffic yet.
+//! Listeners, TLS, filters and upstreams of the Portico proxy.
+//!
+//! A control thread compiles each change into a `snapshot` and hands it to the workers, one thread each. A worker
+//! owns its connections and its pools, and shares only endpoint health with the others. A request goes from `accept`
+//! through `connection` and `http1` or `http2` to `handle`, which runs the `filter`s and calls `upstream`.
 
-use std::{io, net::IpAddr, num::NonZeroUsize, time::Duration};
+mod accept;
+mod bind;
+mod census;
+mod connection;
+mod control;
+mod date;
+mod drain;
+mod filter;
+mod handle;
+mod http1;
+mod http2;
+mod ingress;
+mod message;
+mod proxy;
+mod relay;
+mod snapshot;
+mod timer;
+mod tls;
+mod udp;
+mod upstream;
+mod wire;
+mod worker;
 
-use portico_config::{Delta, stream::Report};
-use tokio::sync::watch;
-
-pub struct Options {
-    pub bind: Option<IpAddr>,
-    pub threads: NonZeroUsize,
-    pub pod_name: Option<String>,
-}
-
-pub struct Proxy(watch::Sender<Report>);
-
-impl Proxy {
-    pub fn start(_options: Options) -> io::Result<Proxy> {
-        Ok(Self(watch::Sender::default()))
-    }
-
-    pub async fn apply(&self, _delta: Delta) {}
-
-    pub fn reports(&self) -> watch::Receiver<Report> {
-        self.0.subscribe()
-    }
-
-    pub async fn drain(&self, _limit: Duration) {}
-}
-
-pub fn default_threads() -> NonZeroUsize {
-    NonZeroUsize::MIN
-}
+pub use bind::bind;
+pub use proxy::{Options, Proxy, Stats, default_threads};

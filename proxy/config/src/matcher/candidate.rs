@@ -1,0 +1,91 @@
+//! One match of one rule, and its precedence among those that the index files in the same place.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use super::{Entry, Request, condition::Condition, path};
+use crate::{Match, PathMatch, Route, RouteKind};
+
+/// Where the index files a match.
+pub(super) enum Place {
+    Exact(Box<str>),
+    Regex,
+    /// With no final slash, so the prefix `/` is empty.
+    Prefix(Box<str>),
+    GrpcMethod(Box<str>),
+    /// A `Tls`, `Tcp` or `Udp` route.
+    Stream,
+}
+
+pub(super) struct Candidate<T> {
+    pub(super) entry: Arc<Entry<T>>,
+    pub(super) rule: usize,
+    pub(super) matcher: usize,
+    specificity: Specificity,
+    conditions: Box<[Condition]>,
+}
+
+/// The spec's criteria after the path, in its order.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Specificity {
+    pattern_length: usize,
+    method: bool,
+    headers: usize,
+    query: usize,
+}
+
+impl Place {
+    /// With the indices of the rule and the match.
+    pub(super) fn all_of(route: &Route) -> Vec<(Self, usize, usize)> {
+        match route.kind {
+            RouteKind::Http | RouteKind::Grpc => (route.rules.iter().enumerate())
+                .flat_map(|(rule, body)| body.matches.iter().enumerate().map(move |(at, matcher)| (rule, at, matcher)))
+                .filter_map(|(rule, at, matcher)| Some((Self::of(&matcher.path)?, rule, at)))
+                .collect(),
+            RouteKind::Tls | RouteKind::Tcp | RouteKind::Udp => vec![(Self::Stream, 0, 0)],
+            RouteKind::Unknown => Vec::new(),
+        }
+    }
+
+    fn of(matcher: &PathMatch) -> Option<Self> {
+        let key = |value| path::normalize(value).map(|normal| path::fold_escapes(&normal).into_owned());
+        match matcher {
+            PathMatch::Exact { value } => Some(Self::Exact(key(value)?.into())),
+            PathMatch::Regex { .. } => Some(Self::Regex),
+            PathMatch::Prefix { value } => Some(Self::Prefix(key(value)?.trim_end_matches('/').into())),
+            PathMatch::GrpcMethod { value } => Some(Self::GrpcMethod(value.as_str().into())),
+            PathMatch::Unknown => None,
+        }
+    }
+}
+
+impl<T> Candidate<T> {
+    /// `None` if the match cannot be evaluated: no request selects it.
+    pub(super) fn new(entry: &Arc<Entry<T>>, rule: usize, matcher: usize) -> Option<Self> {
+        let (specificity, conditions) = match entry.route.rules.get(rule)?.matches.get(matcher) {
+            Some(matcher) => (Specificity::of(matcher), Condition::all_of(matcher)?),
+            None => Default::default(),
+        };
+        Some(Self { entry: entry.clone(), rule, matcher, specificity, conditions: conditions.into() })
+    }
+
+    /// The least wins.
+    pub(super) fn precedence(&self) -> impl Ord {
+        let Entry { id, route, .. } = &*self.entry;
+        (Reverse(self.specificity), route.created, &route.name, id, self.rule, self.matcher)
+    }
+
+    pub(super) fn accepts(&self, request: &Request<'_>) -> bool {
+        self.conditions.iter().all(|condition| condition.holds(request))
+    }
+}
+
+impl Specificity {
+    fn of(matcher: &Match) -> Self {
+        Self {
+            pattern_length: if let PathMatch::Regex { value } = &matcher.path { value.len() } else { 0 },
+            method: matcher.method.is_some(),
+            headers: matcher.headers.len(),
+            query: matcher.query.len(),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The matches of one hostname on one listener, indexed by path.
+
+use std::sync::Arc;
+
+use super::{
+    Request, SharedMap,
+    candidate::{Candidate, Place},
+    path, shared_map,
+};
+
+/// In order of precedence.
+type Bucket<T> = Vec<Arc<Candidate<T>>>;
+
+pub(super) struct Paths<T> {
+    exact: Keyed<T>,
+    regex: Bucket<T>,
+    prefix: Keyed<T>,
+    /// No prefix is longer, which bounds the work for a path of very many segments. It never shrinks.
+    longest_prefix: usize,
+    grpc_method: Keyed<T>,
+    root: Bucket<T>,
+    stream: Bucket<T>,
+}
+
+/// Most hostnames leave most kinds of match unused, and an empty map would allocate.
+struct Keyed<T>(Option<SharedMap<Box<str>, Bucket<T>>>);
+
+impl<T> Paths<T> {
+    pub(super) fn edit(&mut self, place: &Place, edit: impl FnOnce(&mut Bucket<T>)) {
+        match place {
+            Place::Exact(key) => self.exact.edit(key, edit),
+            Place::Regex => edit(&mut self.regex),
+            Place::Prefix(key) if key.is_empty() => edit(&mut self.root),
+            Place::Prefix(key) => {
+                self.longest_prefix = self.longest_prefix.max(key.len());
+                self.prefix.edit(key, edit);
+            }
+            Place::GrpcMethod(key) => self.grpc_method.edit(key, edit),
+            Place::Stream => edit(&mut self.stream),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        [&self.exact, &self.prefix, &self.grpc_method].iter().all(|keyed| keyed.0.is_none())
+            && [&self.regex, &self.root, &self.stream].iter().all(|bucket| bucket.is_empty())
+    }
+
+    /// The winner, and how many bytes of the path its prefix took.
+    pub(super) fn find(&self, request: &Request<'_>) -> Option<(&Candidate<T>, usize)> {
+        let path = path::fold_escapes(request.path);
+        if let Some(found) = self.exact.find(&path, request).or_else(|| first(&self.regex, request)) {
+            return Some((found, path.len()));
+        }
+        for end in (1..=path.len().min(self.longest_prefix)).rev() {
+            if matches!(path.as_bytes().get(end), None | Some(b'/'))
+                && let Some(found) = self.prefix.find(path.get(..end)?, request)
+            {
+                return Some((found, end));
+            }
+        }
+        let by_method = || {
+            self.grpc_method.0.as_ref()?;
+            self.grpc_method.find(path.strip_prefix('/')?.split_once('/')?.1, request)
+        };
+        by_method().or_else(|| first(&self.root, request)).map(|found| (found, 0))
+    }
+
+    pub(super) fn stream(&self) -> Option<&Candidate<T>> {
+        self.stream.first().map(Arc::as_ref)
+    }
+}
+
+fn first<'a, T>(bucket: &'a Bucket<T>, request: &Request<'_>) -> Option<&'a Candidate<T>> {
+    bucket.iter().map(Arc::as_ref).find(|candidate| candidate.accepts(request))
+}
+
+impl<T> Keyed<T> {
+    fn edit(&mut self, key: &str, edit: impl FnOnce(&mut Bucket<T>)) {
+        let mut map = self.0.take().unwrap_or_else(shared_map);
+        let mut bucket = map.get(key).cloned().unwrap_or_default();
+        edit(&mut bucket);
+        if bucket.is_empty() {
+            map.remove_mut(key);
+        } else {
+            map.insert_mut(key.into(), bucket);
+        }
+        self.0 = (!map.is_empty()).then_some(map);
+    }
+
+    fn find(&self, key: &str, request: &Request<'_>) -> Option<&Candidate<T>> {
+        first(self.0.as_ref()?.get(key)?, request)
+    }
+}
+
+// Deriving these would ask the same of `T`.
+impl<T> Default for Paths<T> {
+    fn default() -> Self {
+        Self {
+            exact: Keyed(None),
+            regex: Vec::new(),
+            prefix: Keyed(None),
+            longest_prefix: 0,
+            grpc_method: Keyed(None),
+            root: Vec::new(),
+            stream: Vec::new(),
+        }
+    }
+}
+
+impl<T> Clone for Paths<T> {
+    fn clone(&self) -> Self {
+        Self {
+            exact: Keyed(self.exact.0.clone()),
+            regex: self.regex.clone(),
+            prefix: Keyed(self.prefix.0.clone()),
+            longest_prefix: self.longest_prefix,
+            grpc_method: Keyed(self.grpc_method.0.clone()),
+            root: self.root.clone(),
+            stream: self.stream.clone(),
+        }
+    }
+}

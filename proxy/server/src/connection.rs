@@ -1,0 +1,147 @@
+//! Finds out what an accepted connection speaks and which listener it is for, and hands it on.
+
+use std::{cell::Cell, future::poll_fn, net::SocketAddr, rc::Rc, task::Poll};
+
+use portico_config::Protocol;
+use tokio::{net::TcpStream, time::timeout};
+
+use crate::{
+    accept::Accepted,
+    drain::{self, Drain},
+    http1, http2,
+    relay::relay,
+    snapshot::{Listener, PortKind},
+    timer::IdleTimer,
+    tls::{Hello, Session},
+    upstream,
+    wire::{Wire, abort},
+    worker::Worker,
+};
+
+/// No HTTP/1 request starts as HTTP/2's preface does.
+const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2";
+
+/// The client's side of an HTTP connection, as its requests see it.
+pub struct Client {
+    pub worker: Rc<Worker>,
+    pub port: u16,
+    pub peer: SocketAddr,
+    /// The peer's address, written out once for all its requests.
+    pub address: String,
+    pub tls: Option<Session>,
+    pub drain: Rc<Drain>,
+    unwanted: Cell<bool>,
+}
+
+/// What a TLS connection is for, once its handshake is done or passed by.
+enum Established {
+    Https { wire: Wire, session: Session, is_http2: bool },
+    Stream { wire: Wire, listener: std::sync::Arc<Listener>, server_name: String },
+}
+
+impl Client {
+    fn new(worker: Rc<Worker>, port: u16, peer: SocketAddr, tls: Option<Session>, drain: Rc<Drain>) -> Rc<Self> {
+        let peer = SocketAddr::new(peer.ip().to_canonical(), peer.port());
+        Rc::new(Self { worker, port, peer, address: peer.ip().to_string(), tls, drain, unwanted: Cell::new(false) })
+    }
+
+    pub fn scheme(&self) -> &'static str {
+        if self.tls.is_some() { "https" } else { "http" }
+    }
+
+    /// Ends the connection once its requests are answered.
+    pub fn close_soon(&self) {
+        self.unwanted.set(true);
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.unwanted.get() || self.drain.has_begun()
+    }
+}
+
+/// All but HTTP/1 is boxed, so that the task of an idle keep-alive connection stays small.
+pub async fn serve(worker: Rc<Worker>, stream: TcpStream, accepted: Accepted) {
+    let Accepted { peer, port, seat: _seat } = accepted;
+    let Some(kind) = worker.snapshot().kind_of(port) else { return };
+    let drain = worker.drain_of(port, kind);
+    let _watch = poll_fn(|cx| Poll::Ready(drain.watch(cx.waker()))).await;
+
+    let (wire, session, is_http2) = match kind {
+        PortKind::Http => {
+            let mut wire = Wire::plain(stream, &[]);
+            let Some(is_http2) = sniff(&worker, &drain, &mut wire).await else { return };
+            (wire, None, is_http2)
+        }
+        PortKind::Tls => {
+            match Box::pin(timeout(worker.limits().request_head, handshake(&worker, port, stream))).await {
+                Ok(Some(Established::Https { wire, session, is_http2 })) => (wire, Some(session), is_http2),
+                Ok(Some(Established::Stream { wire, listener, server_name })) => {
+                    return Box::pin(forward(&worker, wire, &listener, &server_name)).await;
+                }
+                Ok(None) | Err(_) => return,
+            }
+        }
+        PortKind::Tcp | PortKind::Udp => {
+            let Some(listener) = worker.snapshot().tcp_listener(port, "").cloned() else { return };
+            return Box::pin(forward(&worker, Wire::plain(stream, &[]), &listener, "")).await;
+        }
+    };
+    let client = Client::new(worker, port, peer, session, drain.clone());
+    if is_http2 {
+        Box::pin(http2::server::serve(client, wire)).await;
+    } else {
+        http1::server::serve(&client, wire).await;
+    }
+}
+
+/// Whether a client in the clear speaks HTTP/2. `None` if it says nothing.
+async fn sniff(worker: &Worker, drain: &Drain, wire: &mut Wire) -> Option<bool> {
+    let limit = || if drain.has_begun() { drain::GRACE } else { worker.limits().request_head };
+    let mut timer = IdleTimer::default();
+    let sniffed = timer.run(limit, |cx| {
+        while wire.input().len() < HTTP2_PREFACE.len() && HTTP2_PREFACE.starts_with(wire.input()) {
+            if let Ok(0) | Err(_) = std::task::ready!(wire.poll_fill(cx)) {
+                return Poll::Ready(None);
+            }
+        }
+        Poll::Ready(Some(wire.input().starts_with(HTTP2_PREFACE)))
+    });
+    sniffed.await?
+}
+
+async fn handshake(worker: &Worker, port: u16, stream: TcpStream) -> Option<Established> {
+    let hello = Hello::read(stream).await.inspect_err(|error| tracing::debug!(port, %error, "no TLS hello")).ok()?;
+    let server_name = hello.server_name();
+    let listener = {
+        let snapshot = worker.snapshot();
+        let has_route = |listener: &Listener| snapshot.routes.find_stream(&listener.id, &server_name).is_some();
+        let listener = snapshot.tcp_listener(port, &server_name);
+        listener.filter(|listener| listener.protocol == Protocol::Https || has_route(listener)).cloned()
+    };
+    let (listener, frontend) = match &listener {
+        Some(listener) if listener.protocol == Protocol::TlsPassthrough => {
+            return Some(Established::Stream { wire: hello.pass_through(), listener: listener.clone(), server_name });
+        }
+        Some(listener) if let Some(frontend) = &listener.tls => (listener.clone(), frontend),
+        _ => {
+            abort(hello.socket());
+            return None;
+        }
+    };
+    let stream = hello.accept(frontend).await;
+    let stream = stream.inspect_err(|error| tracing::debug!(port, %error, "a TLS handshake failed")).ok()?;
+    if listener.protocol != Protocol::Https {
+        return Some(Established::Stream { wire: Wire::tls(stream), listener, server_name });
+    }
+    let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+    let session = Session::new(server_name, frontend, stream.get_ref().1);
+    Some(Established::Https { wire: Wire::tls(stream), session, is_http2 })
+}
+
+/// Serves a TCP or TLS route.
+async fn forward(worker: &Worker, mut client: Wire, listener: &Listener, server_name: &str) {
+    match upstream::open_stream(worker, listener, server_name).await {
+        Some((mut backend, _busy)) => relay(&mut client, &mut backend, worker.limits().idle).await,
+        None => client.abort(),
+    }
+}

@@ -1,0 +1,120 @@
+//! The thread that compiles changes and opens and closes ports, so that no worker ever waits for either.
+
+use std::{collections::BTreeMap, io, net::IpAddr, thread, time::Duration};
+
+use portico_config::{
+    Delta, Port,
+    stream::{Report, Unbound},
+};
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    time::{Instant, timeout_at},
+};
+
+use crate::{
+    Options, bind,
+    snapshot::Compiler,
+    worker::{Listening, Workers},
+};
+
+const REBIND_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Each is acknowledged by dropping its sender.
+pub enum Command {
+    Apply(Box<Delta>, oneshot::Sender<()>),
+    Drain(oneshot::Sender<()>),
+    Stop(oneshot::Sender<()>),
+}
+
+struct Control {
+    address: Option<IpAddr>,
+    compiler: Compiler,
+    workers: Workers,
+    listening: BTreeMap<Port, Listening>,
+    reports: watch::Sender<Report>,
+    next_bind: Option<Instant>,
+    draining: bool,
+}
+
+pub fn spawn(
+    options: Options,
+    workers: Workers,
+) -> io::Result<(mpsc::UnboundedSender<Command>, watch::Receiver<Report>)> {
+    let (commands, inbox) = mpsc::unbounded_channel();
+    let (reports, watched) = watch::channel(Report::default());
+    let control = Control {
+        address: options.bind,
+        compiler: Compiler::new(options.pod_name),
+        workers,
+        listening: BTreeMap::new(),
+        reports,
+        next_bind: None,
+        draining: false,
+    };
+    thread::Builder::new().name("portico-control".to_owned()).spawn(|| {
+        match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+            Ok(runtime) => runtime.block_on(control.run(inbox)),
+            Err(error) => tracing::error!(%error, "cannot start the control thread"),
+        }
+    })?;
+    Ok((commands, watched))
+}
+
+impl Control {
+    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
+        loop {
+            let command = match self.next_bind {
+                Some(next_bind) => timeout_at(next_bind, inbox.recv()).await,
+                None => Ok(inbox.recv().await),
+            };
+            match command {
+                Err(_) => self.reconcile_ports().await,
+                Ok(Some(Command::Apply(delta, _done))) => {
+                    let touches_ports = delta.reset || !delta.listeners.is_empty();
+                    self.workers.swap(self.compiler.apply(*delta)).await;
+                    if touches_ports {
+                        self.reconcile_ports().await;
+                    }
+                }
+                Ok(Some(Command::Drain(_done))) => {
+                    self.draining = true;
+                    self.reconcile_ports().await;
+                    self.workers.drain();
+                }
+                Ok(Some(Command::Stop(_done))) => return self.workers.stop().await,
+                Ok(None) => return,
+            }
+        }
+    }
+
+    async fn reconcile_ports(&mut self) {
+        let mut wanted: Vec<_> = self.compiler.snapshot().ports().filter(|_| !self.draining).collect();
+        wanted.sort();
+        for (port, listening) in self.listening.extract_if(.., |port, _| wanted.binary_search(port).is_err()) {
+            listening.close().await;
+            tracing::info!(%port, "stopped listening");
+        }
+        let mut unbound = Vec::new();
+        wanted.retain(|port| !self.listening.contains_key(port));
+        for port in wanted {
+            match self.listen(port).await {
+                Ok(listening) => {
+                    self.listening.insert(port, listening);
+                    tracing::info!(%port, "listening");
+                }
+                Err(error) => unbound.push(Unbound { port, message: error.to_string() }),
+            }
+        }
+        self.next_bind = (!unbound.is_empty()).then(|| Instant::now() + REBIND_INTERVAL);
+        self.reports.send_if_modified(|report| {
+            for Unbound { port, message } in unbound.iter().filter(|entry| !report.unbound.contains(entry)) {
+                tracing::warn!(%port, error = message, "cannot listen; trying again until the port is free");
+            }
+            std::mem::replace(&mut report.unbound, unbound) != report.unbound
+        });
+    }
+
+    async fn listen(&self, port: Port) -> io::Result<Listening> {
+        self.workers.listen(port, bind::bind(self.address, port)?).await
+    }
+}

@@ -1,0 +1,156 @@
+//! Bodies, pulled one piece at a time, so that a slow reader slows the writer and nothing piles up.
+
+use std::{
+    future::poll_fn,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use bytes::Bytes;
+use tokio::time::{Instant, Sleep, sleep_until};
+
+use super::{Headers, Refusal};
+
+#[derive(Default)]
+pub enum Body {
+    #[default]
+    Empty,
+    /// It came whole with its head, as most small ones do.
+    Full(Bytes),
+    Stream {
+        source: Box<dyn Source>,
+        length: Option<u64>,
+    },
+}
+
+/// Every body ends with `Last` or `Trailers`.
+#[derive(Clone)]
+pub enum Frame {
+    Data(Bytes),
+    /// It may be empty.
+    Last(Bytes),
+    Trailers(Headers),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BodyError {
+    /// The sender went away before the end.
+    Broken,
+    Malformed,
+    TimedOut,
+    /// The sender reset its HTTP/2 stream. gRPC reads a meaning in the reason, so it is passed on.
+    Reset(h2::Reason),
+}
+
+pub trait Source {
+    /// Not called again after the body's end, or an error.
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>>;
+}
+
+impl Frame {
+    pub fn data(&self) -> &[u8] {
+        match self {
+            Self::Data(data) | Self::Last(data) => data,
+            Self::Trailers(_) => &[],
+        }
+    }
+
+    pub fn is_end(&self) -> bool {
+        !matches!(self, Self::Data(_))
+    }
+}
+
+impl Body {
+    pub fn stream(source: impl Source + 'static, length: Option<u64>) -> Self {
+        Self::Stream { source: Box::new(source), length }
+    }
+
+    /// Of the whole body, if it is known.
+    pub fn length(&self) -> Option<u64> {
+        match self {
+            Self::Empty => Some(0),
+            Self::Full(data) => Some(data.len() as u64),
+            Self::Stream { length, .. } => *length,
+        }
+    }
+
+    /// `None` for a stream.
+    pub fn try_clone(&self) -> Option<Self> {
+        match self {
+            Self::Empty => Some(Self::Empty),
+            Self::Full(data) => Some(Self::Full(data.clone())),
+            Self::Stream { .. } => None,
+        }
+    }
+
+    pub fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>> {
+        let frame = match self {
+            Self::Empty => Frame::Last(Bytes::new()),
+            Self::Full(data) => Frame::Last(std::mem::take(data)),
+            Self::Stream { source, .. } => ready!(source.poll_frame(cx))?,
+        };
+        if frame.is_end() {
+            *self = Self::Empty;
+        }
+        Poll::Ready(Ok(frame))
+    }
+
+    pub async fn frame(&mut self) -> Result<Frame, BodyError> {
+        poll_fn(|cx| self.poll_frame(cx)).await
+    }
+
+    /// The whole body and its trailers.
+    pub async fn collect(mut self, limit: usize) -> Result<(Bytes, Option<Headers>), Refusal> {
+        let mut all = Vec::new();
+        loop {
+            let frame = self.frame().await.map_err(|_| Refusal::BadBody)?;
+            if all.len() + frame.data().len() > limit {
+                return Err(Refusal::BodyTooLarge);
+            }
+            all.extend_from_slice(frame.data());
+            match frame {
+                Frame::Data(_) => {}
+                Frame::Last(_) => return Ok((all.into(), None)),
+                Frame::Trailers(trailers) => return Ok((all.into(), Some(trailers))),
+            }
+        }
+    }
+
+    /// Undoes [`Self::collect`].
+    pub fn collected(data: Bytes, trailers: Option<Headers>) -> Self {
+        match trailers {
+            None => Self::Full(data),
+            Some(trailers) => Self::stream([Frame::Data(data), Frame::Trailers(trailers)].into_iter(), None),
+        }
+    }
+
+    /// Fails the body if it has not ended by then.
+    pub fn until(self, deadline: Option<Instant>) -> Self {
+        match (self, deadline) {
+            (Self::Stream { source, length }, Some(deadline)) => {
+                Self::stream(Limited { source, deadline: Box::pin(sleep_until(deadline)) }, length)
+            }
+            (body, _) => body,
+        }
+    }
+}
+
+impl<const N: usize> Source for std::array::IntoIter<Frame, N> {
+    fn poll_frame(&mut self, _: &mut Context<'_>) -> Poll<Result<Frame, BodyError>> {
+        Poll::Ready(self.next().ok_or(BodyError::Broken))
+    }
+}
+
+struct Limited {
+    source: Box<dyn Source>,
+    deadline: Pin<Box<Sleep>>,
+}
+
+impl Source for Limited {
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>> {
+        if self.deadline.as_mut().poll(cx).is_ready() {
+            return Poll::Ready(Err(BodyError::TimedOut));
+        }
+        self.source.poll_frame(cx)
+    }
+}

@@ -1,0 +1,243 @@
+//! Header fields in their order and case, kept as the lines that HTTP/1 sends.
+//!
+//! Most fields pass through unread, so nothing is hashed and a head takes two allocations however many it has.
+
+use std::borrow::Cow;
+
+use http::{HeaderName, HeaderValue};
+use portico_config::matcher::HeaderLookup;
+
+pub const MAX_FIELDS: usize = 256;
+/// Room for the fields that the proxy adds.
+const SPARE_BYTES: usize = 192;
+const SPARE_FIELDS: usize = 6;
+
+/// The fields that the proxy itself reads, told apart once as they are added.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u16)]
+pub enum Kind {
+    Other = 1,
+    Date = 1 << 1,
+    /// What a client may claim about itself and the way it came.
+    Forwarded = 1 << 2,
+    // The rest never pass through: each hop writes its own.
+    Host = 1 << 3,
+    ContentLength = 1 << 4,
+    TransferEncoding = 1 << 5,
+    Connection = 1 << 6,
+    Upgrade = 1 << 7,
+    Te = 1 << 8,
+    HopByHop = 1 << 9,
+}
+
+impl Kind {
+    fn of(name: &[u8]) -> Self {
+        let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
+        match name.first().map(u8::to_ascii_lowercase) {
+            Some(b'c') if is("connection") => Self::Connection,
+            Some(b'c') if is("content-length") => Self::ContentLength,
+            Some(b'd') if is("date") => Self::Date,
+            Some(b'f') if is("forwarded") => Self::Forwarded,
+            Some(b'h') if is("host") => Self::Host,
+            Some(b'h') if is("http2-settings") => Self::HopByHop,
+            Some(b'k') if is("keep-alive") => Self::HopByHop,
+            Some(b'p') if is("proxy-connection") || is("proxy-authorization") => Self::HopByHop,
+            Some(b't') if is("te") => Self::Te,
+            Some(b't') if is("transfer-encoding") => Self::TransferEncoding,
+            Some(b'u') if is("upgrade") => Self::Upgrade,
+            Some(b'x') if is_forwarded_claim(name) => Self::Forwarded,
+            _ => Self::Other,
+        }
+    }
+
+    fn is_end_to_end(self) -> bool {
+        matches!(self, Self::Other | Self::Date | Self::Forwarded)
+    }
+}
+
+/// CGI and its heirs read `_` as `-`, so both spellings are the same claim.
+fn is_forwarded_claim(name: &[u8]) -> bool {
+    let folded = || name.iter().map(|&byte| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() });
+    folded().eq(*b"x-real-ip")
+        || folded().take(12).eq(*b"x-forwarded-")
+            && ["for", "host", "port", "proto", "prefix", "scheme", "server", "ssl", "client-cert"]
+                .iter()
+                .any(|rest| folded().skip(12).eq(rest.bytes()))
+}
+
+/// Text that no protocol parser has vouched for must pass this before it is added.
+pub fn is_valid_field(name: &[u8], value: &[u8]) -> bool {
+    HeaderName::from_bytes(name).is_ok() && HeaderValue::from_bytes(value).is_ok()
+}
+
+#[derive(Clone, Default)]
+pub struct Headers {
+    /// `name: value\r\n` for each field ever added.
+    lines: Vec<u8>,
+    fields: Vec<Field>,
+    /// Every kind that is present, and perhaps some that were.
+    kinds: u16,
+}
+
+#[derive(Clone, Copy)]
+struct Field {
+    start: u32,
+    colon: u32,
+    end: u32,
+    kind: Kind,
+}
+
+pub struct InvalidLength;
+
+impl Field {
+    fn name(self, lines: &[u8]) -> &[u8] {
+        lines.get(self.start as usize..self.colon as usize).unwrap_or_default()
+    }
+
+    fn value(self, lines: &[u8]) -> &[u8] {
+        lines.get(self.colon as usize + 2..self.end as usize - 2).unwrap_or_default()
+    }
+}
+
+impl Headers {
+    pub fn with_capacity(fields: usize, bytes: usize) -> Self {
+        let (lines, fields) = (Vec::with_capacity(bytes + SPARE_BYTES), Vec::with_capacity(fields + SPARE_FIELDS));
+        Self { lines, fields, kinds: 0 }
+    }
+
+    pub fn append(&mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        self.push(name.as_ref(), |lines| lines.extend_from_slice(value.as_ref()));
+    }
+
+    /// Adds the value of the first field of `kind` under another name.
+    pub fn append_copy(&mut self, name: &str, kind: Kind) {
+        if let Some(&field) = self.fields.iter().find(|field| field.kind == kind) {
+            self.push(name.as_bytes(), |lines| {
+                lines.extend_from_within(field.colon as usize + 2..field.end as usize - 2)
+            });
+        }
+    }
+
+    fn push(&mut self, name: &[u8], write_value: impl FnOnce(&mut Vec<u8>)) {
+        let (start, kind) = (self.lines.len() as u32, Kind::of(name));
+        self.lines.extend_from_slice(name);
+        self.lines.extend_from_slice(b": ");
+        write_value(&mut self.lines);
+        self.lines.extend_from_slice(b"\r\n");
+        self.fields.push(Field { start, colon: start + name.len() as u32, end: self.lines.len() as u32, kind });
+        self.kinds |= kind as u16;
+    }
+
+    pub fn set(&mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        self.remove(&name);
+        self.append(name, value);
+    }
+
+    pub fn remove(&mut self, name: impl AsRef<[u8]>) {
+        self.remove_if(|candidate| candidate.eq_ignore_ascii_case(name.as_ref()));
+    }
+
+    pub fn remove_if(&mut self, unwanted: impl Fn(&[u8]) -> bool) {
+        self.fields.retain(|field| !unwanted(field.name(&self.lines)));
+    }
+
+    pub fn remove_kind(&mut self, kind: Kind) {
+        if self.kinds & kind as u16 != 0 {
+            self.fields.retain(|field| field.kind != kind);
+        }
+    }
+
+    /// Removes the fields that `Connection` names, which are for this hop alone (RFC 9110, 7.6.1).
+    pub fn remove_connection_options(&mut self) {
+        let is_usual = |token: &[u8]| token.eq_ignore_ascii_case(b"keep-alive") || token.eq_ignore_ascii_case(b"close");
+        if self.tokens(Kind::Connection).all(is_usual) {
+            return;
+        }
+        let named: std::collections::HashSet<_> =
+            self.tokens(Kind::Connection).map(<[u8]>::to_ascii_lowercase).collect();
+        let lines = &self.lines;
+        self.fields
+            .retain(|field| !field.kind.is_end_to_end() || !named.contains(&field.name(lines).to_ascii_lowercase()));
+    }
+
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        self.all(name).next()
+    }
+
+    pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+        let named = self.fields.iter().filter(|field| field.name(&self.lines).eq_ignore_ascii_case(name.as_bytes()));
+        named.map(|field| field.value(&self.lines))
+    }
+
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &[u8]> {
+        let fields = if self.kinds & kind as u16 == 0 { &[] } else { self.fields.as_slice() };
+        fields.iter().filter(move |field| field.kind == kind).map(|field| field.value(&self.lines))
+    }
+
+    pub fn first(&self, kind: Kind) -> Option<&[u8]> {
+        self.of_kind(kind).next()
+    }
+
+    /// The elements of a comma-separated list.
+    pub fn tokens(&self, kind: Kind) -> impl Iterator<Item = &[u8]> {
+        self.of_kind(kind).flat_map(|value| value.split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
+    }
+
+    pub fn has_token(&self, kind: Kind, token: &str) -> bool {
+        self.tokens(kind).any(|candidate| candidate.eq_ignore_ascii_case(token.as_bytes()))
+    }
+
+    /// Digits alone, and the same each time that it is repeated (RFC 9110, 8.6).
+    pub fn content_length(&self) -> Result<Option<u64>, InvalidLength> {
+        let mut length = None;
+        for value in self.of_kind(Kind::ContentLength) {
+            let add_digit =
+                |sum: u64, &byte: &u8| sum.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into());
+            let parsed = value.iter().try_fold(0, add_digit).filter(|_| !value.is_empty()).ok_or(InvalidLength)?;
+            if length.replace(parsed).is_some_and(|earlier| earlier != parsed) {
+                return Err(InvalidLength);
+            }
+        }
+        Ok(length)
+    }
+
+    /// The names and values that the next hop gets.
+    pub fn end_to_end(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        let passed = self.fields.iter().filter(|field| field.kind.is_end_to_end());
+        passed.map(|field| (field.name(&self.lines), field.value(&self.lines)))
+    }
+
+    /// Writes [`Self::end_to_end`] as HTTP/1 lines, with one copy for each run of neighbours.
+    pub fn write_lines(&self, out: &mut Vec<u8>) {
+        let mut run = 0..0;
+        for field in self.fields.iter().filter(|field| field.kind.is_end_to_end()) {
+            if run.end != field.start as usize {
+                out.extend_from_slice(self.lines.get(run).unwrap_or_default());
+                run = field.start as usize..0;
+            }
+            run.end = field.end as usize;
+        }
+        out.extend_from_slice(self.lines.get(run).unwrap_or_default());
+    }
+
+    pub fn count(&self) -> usize {
+        self.fields.len()
+    }
+
+    /// At least what [`Self::write_lines`] writes.
+    pub fn size(&self) -> usize {
+        self.lines.len()
+    }
+}
+
+impl HeaderLookup for Headers {
+    fn combined(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        let mut values = self.all(name);
+        let mut combined = Cow::Borrowed(values.next()?);
+        for value in values {
+            combined.to_mut().push(b',');
+            combined.to_mut().extend_from_slice(value);
+        }
+        Some(combined)
+    }
+}

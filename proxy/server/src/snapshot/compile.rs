@@ -1,0 +1,105 @@
+//! Turns a delta into the next snapshot, with work in proportion to the delta.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use portico_config::{BackendId, Changes, Config, Delta, ListenerId, Route, Security};
+
+use super::{
+    Limits, Listener, RouteState, Snapshot,
+    listener::{Listeners, PortKind},
+};
+use crate::{tls::ClientFactory, upstream::Backend};
+
+pub struct Compiler {
+    pod_name: Option<String>,
+    config: Config,
+    listeners: BTreeMap<ListenerId, Arc<Listener>>,
+    tls: ClientFactory,
+    snapshot: Snapshot,
+}
+
+impl Compiler {
+    pub fn new(pod_name: Option<String>) -> Self {
+        let (config, listeners, snapshot) = Default::default();
+        Self { pod_name, config, listeners, tls: ClientFactory::new(None), snapshot }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn apply(&mut self, mut delta: Delta) -> &Snapshot {
+        delta.routes.values_mut().flatten().filter_map(Arc::get_mut).for_each(shrink);
+        let old_settings = self.config.settings.clone();
+        let mut changes = self.config.apply(delta);
+
+        if let Some(settings) = &changes.settings {
+            self.snapshot.limits = Limits::new(settings);
+            if settings.backend_certificate != old_settings.backend_certificate {
+                self.tls = ClientFactory::new(settings.backend_certificate.as_ref());
+                let secured = self.config.backends.iter().filter(|(_, backend)| backend.security != Security::Plain);
+                changes.backends.extend(secured.map(|(id, backend)| (id.clone(), Some(backend.clone()))));
+            }
+        }
+        self.apply_listeners(changes.listeners);
+        for (id, backend) in changes.backends {
+            self.apply_backend(id, backend.as_deref());
+        }
+        for (id, route) in changes.routes {
+            match route {
+                Some(route) => {
+                    let state = RouteState::new(&id, &route);
+                    self.snapshot.routes.insert(id, route, state);
+                }
+                None => self.snapshot.routes.remove(&id),
+            }
+        }
+        &self.snapshot
+    }
+
+    /// Every removal comes first, since one listener may take the place that another leaves.
+    fn apply_listeners(&mut self, changes: Changes<ListenerId, portico_config::Listener>) {
+        let ports = &mut self.snapshot.ports;
+        for old in changes.keys().filter_map(|id| self.listeners.remove(id)) {
+            let Some(listeners) = ports.get_mut(&old.port) else { continue };
+            listeners.by_host.update(old.hostname.as_ref(), |held| held.filter(|held| !Arc::ptr_eq(held, &old)));
+            if listeners.by_host.is_empty() {
+                ports.remove_mut(&old.port);
+            }
+        }
+        for (id, config) in changes {
+            let Some((config, kind)) = config.and_then(|config| Some((config.clone(), PortKind::of(config.protocol)?)))
+            else {
+                continue;
+            };
+            let new = Arc::new(Listener::new(id.clone(), &config));
+            let mut by_host = ports.get(&new.port).map(|listeners| listeners.by_host.clone()).unwrap_or_default();
+            by_host.update(new.hostname.as_ref(), |_| Some(new.clone()));
+            ports.insert_mut(new.port, Listeners { kind, by_host });
+            self.listeners.insert(id, new);
+        }
+    }
+
+    fn apply_backend(&mut self, id: BackendId, config: Option<&portico_config::Backend>) {
+        let backends = &mut self.snapshot.backends;
+        match config {
+            Some(config) => {
+                let old = backends.get(&id).map(Arc::as_ref);
+                let new = Backend::new(id.clone(), config, old, self.pod_name.as_deref(), &self.tls);
+                backends.insert_mut(id, Arc::new(new));
+            }
+            None => drop(backends.remove_mut(&id)),
+        }
+    }
+}
+
+/// A decoded list has room for four, and most hold one: over thousands of routes that is megabytes.
+fn shrink(route: &mut Route) {
+    route.attachments.shrink_to_fit();
+    route.rules.shrink_to_fit();
+    for rule in &mut route.rules {
+        rule.matches.shrink_to_fit();
+        rule.filters.shrink_to_fit();
+        rule.backends.shrink_to_fit();
+    }
+}

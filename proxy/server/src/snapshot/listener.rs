@@ -1,0 +1,57 @@
+//! Listeners, with their keys loaded.
+
+use std::sync::Arc;
+
+use portico_config::{Hostname, ListenerId, Port, Protocol, matcher::HostMap};
+
+use crate::tls::Frontend;
+
+pub struct Listener {
+    pub id: ListenerId,
+    pub port: Port,
+    pub protocol: Protocol,
+    pub hostname: Option<Hostname>,
+    /// `None` also if its keys or its CA bundle do not load. It then keeps its hostname and serves nobody.
+    pub tls: Option<Frontend>,
+}
+
+/// Those of one port.
+#[derive(Clone)]
+pub(super) struct Listeners {
+    pub(super) kind: PortKind,
+    pub(super) by_host: HostMap<Arc<Listener>>,
+}
+
+/// What a client says first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum PortKind {
+    Http,
+    Tls,
+    Tcp,
+    Udp,
+}
+
+impl PortKind {
+    pub(super) fn of(protocol: Protocol) -> Option<Self> {
+        match protocol {
+            Protocol::Http => Some(Self::Http),
+            Protocol::Https | Protocol::TlsPassthrough | Protocol::TlsTerminate => Some(Self::Tls),
+            Protocol::Tcp => Some(Self::Tcp),
+            Protocol::Udp => Some(Self::Udp),
+            Protocol::Unknown => None,
+        }
+    }
+}
+
+impl Listener {
+    pub(super) fn new(id: ListenerId, config: &portico_config::Listener) -> Self {
+        let terminates = matches!(config.protocol, Protocol::Https | Protocol::TlsTerminate);
+        let tls = terminates.then(|| Frontend::new(config)).transpose().unwrap_or_else(|error| {
+            tracing::warn!(listener = id.as_str(), %error, "the listener refuses every connection");
+            None
+        });
+        // With no name to go by, TCP and UDP listeners take everything on their port.
+        let hostname = config.hostname.clone().filter(|_| !matches!(config.protocol, Protocol::Tcp | Protocol::Udp));
+        Self { id, port: config.socket(), protocol: config.protocol, hostname, tls }
+    }
+}

@@ -1,0 +1,102 @@
+//! A backend's endpoints, and the choice among them.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use portico_config::{BackendId, BackendProtocol, Security};
+
+use super::{Endpoint, EndpointKey, Pools};
+use crate::tls::{ClientFactory, TlsClient};
+
+pub struct Backend {
+    pub(super) id: BackendId,
+    pub(super) protocol: BackendProtocol,
+    /// An error if TLS is wanted and cannot be had.
+    pub(super) tls: Result<Option<Arc<TlsClient>>, Unusable>,
+    endpoints: Box<[Arc<Endpoint>]>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Unusable;
+
+/// What a request asks of the endpoint that it gets.
+#[derive(Default)]
+pub struct Wishes {
+    /// Those that have failed it already.
+    pub tried: Vec<EndpointKey>,
+    /// Its session's.
+    pub preferred: Option<EndpointKey>,
+    /// It cannot be sent twice.
+    pub cautious: bool,
+}
+
+impl Backend {
+    pub fn new(
+        id: BackendId,
+        config: &portico_config::Backend,
+        old: Option<&Self>,
+        pod_name: Option<&str>,
+        factory: &ClientFactory,
+    ) -> Self {
+        let old_tls = old.and_then(|old| old.tls.as_ref().ok()?.as_ref());
+        let tls = match &config.security {
+            Security::Plain => Ok(None),
+            Security::Tls(settings) => factory.client(settings, old_tls).map(Some).map_err(|error| {
+                tracing::warn!(backend = id.as_str(), %error, "TLS to the backend cannot be set up; its requests fail");
+                Unusable
+            }),
+            Security::Invalid => Err(Unusable),
+        };
+        // Connections that were made under other TLS settings must not be used again.
+        let is_same_tls = tls.as_ref().is_ok_and(|tls| tls.as_ref().map(Arc::as_ptr) == old_tls.map(Arc::as_ptr));
+        let kept = old.filter(|_| is_same_tls).into_iter().flat_map(|old| &old.endpoints);
+        let kept: HashMap<_, _> = kept.map(|endpoint| ((&endpoint.host, endpoint.port), endpoint)).collect();
+
+        let is_own = |endpoint: &portico_config::Endpoint| pod_name.is_some() && endpoint.pod.as_deref() == pod_name;
+        let has_own = config.endpoints.iter().any(is_own);
+        let endpoints = config.endpoints.iter().filter(|endpoint| !has_own || is_own(endpoint)).map(|endpoint| {
+            let kept = kept.get(&(&endpoint.host, endpoint.port)).map(|&kept| kept.clone());
+            kept.unwrap_or_else(|| Arc::new(Endpoint::new(&id, endpoint.host.clone(), endpoint.port)))
+        });
+        let endpoints = endpoints.collect();
+        Self { id, protocol: config.protocol, tls, endpoints }
+    }
+
+    pub fn endpoint(&self, key: EndpointKey) -> Option<&Arc<Endpoint>> {
+        self.endpoints.iter().find(|endpoint| endpoint.key == key)
+    }
+
+    pub(super) fn has_untried(&self, wishes: &Wishes) -> bool {
+        self.endpoints.iter().any(|endpoint| !wishes.tried.contains(&endpoint.key))
+    }
+
+    /// Of two healthy endpoints drawn at random, the one with fewer of this thread's requests. Where none is healthy,
+    /// or none untried, the others do: a poor chance is better than a certain error.
+    pub fn pick(&self, pools: &Pools, wishes: &Wishes) -> Option<&Arc<Endpoint>> {
+        if self.endpoints.len() <= 1 {
+            return self.endpoints.first();
+        }
+        let is_untried = |endpoint: &Endpoint| !wishes.tried.contains(&endpoint.key);
+        let is_good = |endpoint: &Endpoint, cautious| is_untried(endpoint) && !endpoint.is_resting(cautious);
+        let preferred = wishes.preferred.and_then(|key| self.endpoint(key)).filter(|endpoint| is_good(endpoint, false));
+        let picked = preferred
+            .or_else(|| {
+                let draw = || self.draw(|endpoint| is_good(endpoint, wishes.cautious));
+                [draw()?, draw()?].into_iter().min_by_key(|endpoint| pools.load(endpoint))
+            })
+            .or_else(|| self.draw(is_untried))
+            .or_else(|| self.draw(|_| true))?;
+        picked.note_use();
+        Some(picked)
+    }
+
+    fn draw(&self, accepts: impl Fn(&Endpoint) -> bool) -> Option<&Arc<Endpoint>> {
+        let at_random = || fastrand::usize(..self.endpoints.len());
+        // A scan alone would give a failed endpoint's whole share to its neighbour.
+        let lucky = (0..3).filter_map(|_| self.endpoints.get(at_random())).find(|endpoint| accepts(endpoint));
+        lucky.or_else(|| {
+            let (before, after) = self.endpoints.split_at_checked(at_random())?;
+            after.iter().chain(before).find(|endpoint| accepts(endpoint))
+        })
+    }
+}

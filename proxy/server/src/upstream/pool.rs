@@ -1,0 +1,100 @@
+//! One thread's connections to each endpoint, and how many of its requests each has.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use foldhash::HashMap;
+use tokio::time::Instant;
+
+use super::Endpoint;
+use crate::{http2::client::Connection, wire::Wire};
+
+const MAX_IDLE: Duration = Duration::from_secs(60);
+/// A backend may close an idle connection just as a request is written to it, and some do after two seconds. So a
+/// request that cannot be sent twice takes only a connection that is younger than any such timeout.
+const MAX_IDLE_FOR_CAUTIOUS: Duration = Duration::from_millis(900);
+
+#[derive(Default)]
+pub struct Pools(RefCell<HashMap<u64, Rc<Pool>>>);
+
+struct Pool {
+    endpoint: Weak<Endpoint>,
+    busy: Cell<u32>,
+    /// Idle ones, with the most recently used last.
+    http1: RefCell<Vec<(Wire, Instant)>>,
+    http2: RefCell<Vec<Rc<Connection>>>,
+}
+
+/// Counts as one request to an endpoint until it is dropped.
+pub struct Lease(Rc<Pool>);
+
+impl Pools {
+    pub(super) fn load(&self, endpoint: &Endpoint) -> u32 {
+        self.0.borrow().get(&endpoint.id).map_or(0, |pool| pool.busy.get())
+    }
+
+    pub(super) fn lease(&self, endpoint: &Arc<Endpoint>) -> Lease {
+        let new = || {
+            let (busy, http1, http2) = Default::default();
+            Rc::new(Pool { endpoint: Arc::downgrade(endpoint), busy, http1, http2 })
+        };
+        let pool = self.0.borrow_mut().entry(endpoint.id).or_insert_with(new).clone();
+        pool.busy.update(|busy| busy + 1);
+        Lease(pool)
+    }
+
+    /// Closes connections that are old, that the backend has closed, or whose endpoint is gone.
+    pub fn sweep(&self) {
+        let now = Instant::now();
+        let is_recent = |since: Instant| now.duration_since(since) < MAX_IDLE;
+        self.0.borrow_mut().retain(|_, pool| {
+            let (mut http1, mut http2) = (pool.http1.borrow_mut(), pool.http2.borrow_mut());
+            http1.retain_mut(|(wire, since)| is_recent(*since) && wire.is_quiet());
+            http2.retain(|connection| !connection.is_retired() && connection.idle_since().is_none_or(is_recent));
+            pool.endpoint.strong_count() > 0 && (pool.busy.get() > 0 || !http1.is_empty() || !http2.is_empty())
+        });
+    }
+
+    /// Frees descriptors, and says whether there were any to free.
+    pub fn close_idle(&self) -> bool {
+        self.0.borrow().values().map(|pool| pool.http1.take().len()).sum::<usize>() > 0
+    }
+}
+
+impl Lease {
+    pub(super) fn idle_http1(&self, cautious: bool) -> Option<Wire> {
+        loop {
+            let (mut wire, since) = self.0.http1.borrow_mut().pop()?;
+            if cautious && since.elapsed() > MAX_IDLE_FOR_CAUTIOUS {
+                return None;
+            }
+            if wire.is_quiet() && (!cautious || wire.is_quiet_now()) {
+                return Some(wire);
+            }
+        }
+    }
+
+    pub fn keep(&self, wire: Wire) {
+        self.0.http1.borrow_mut().push((wire, Instant::now()));
+    }
+
+    /// One with room for another stream, or else the one that `open` makes.
+    pub(super) fn http2(&self, open: impl FnOnce() -> Rc<Connection>) -> Rc<Connection> {
+        let mut connections = self.0.http2.borrow_mut();
+        if let Some(connection) = connections.iter().find(|connection| connection.has_room()) {
+            return connection.clone();
+        }
+        connections.retain(|connection| !connection.is_retired());
+        connections.push_mut(open()).clone()
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.busy.update(|busy| busy - 1);
+    }
+}

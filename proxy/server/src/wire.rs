@@ -1,0 +1,168 @@
+//! A connection, plain or TLS, with the bytes that were read from it and not yet used.
+//!
+//! Every read on a thread goes to one buffer, so a connection that waits holds none.
+
+use std::{
+    cell::RefCell,
+    io::{self, IoSlice},
+    mem::MaybeUninit,
+    pin::Pin,
+    task::{Context, Poll, Waker, ready},
+    time::Duration,
+};
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use socket2::SockRef;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::TcpStream,
+};
+use tokio_rustls::TlsStream;
+
+/// A 64 KiB body and its head take one read.
+const READ_BYTES: usize = 96 << 10;
+/// A shorter read is copied out, so that it cannot keep the whole buffer alive.
+const MIN_SHARED_BYTES: usize = 16 << 10;
+
+thread_local! {
+    static BUFFER: RefCell<BytesMut> = RefCell::default();
+}
+
+pub struct Wire {
+    io: Io,
+    input: BytesMut,
+}
+
+enum Io {
+    Plain(TcpStream),
+    Tls(Box<TlsStream<TcpStream>>),
+}
+
+macro_rules! with_io {
+    ($wire:expr, |$io:ident| $call:expr) => {
+        match &mut $wire.io {
+            Io::Plain(io) => {
+                let $io = Pin::new(io);
+                $call
+            }
+            Io::Tls(io) => {
+                let $io = Pin::new(&mut **io);
+                $call
+            }
+        }
+    };
+}
+
+impl Wire {
+    /// `input` was read from the stream already.
+    pub fn plain(stream: TcpStream, input: &[u8]) -> Self {
+        Self { io: Io::Plain(stream), input: input.into() }
+    }
+
+    pub fn tls(stream: impl Into<TlsStream<TcpStream>>) -> Self {
+        Self { io: Io::Tls(Box::new(stream.into())), input: BytesMut::new() }
+    }
+
+    pub fn input(&self) -> &[u8] {
+        &self.input
+    }
+
+    pub fn consume(&mut self, count: usize) {
+        if count < self.input.len() {
+            self.input.advance(count);
+        } else {
+            self.input = BytesMut::new();
+        }
+    }
+
+    /// Up to `limit` bytes of the input.
+    pub fn take(&mut self, limit: usize) -> Bytes {
+        if limit < self.input.len() { self.input.split_to(limit) } else { std::mem::take(&mut self.input) }.freeze()
+    }
+
+    /// Reads more input, and says how much. Zero is the end of the stream.
+    pub fn poll_fill(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        BUFFER.with_borrow_mut(|buffer| {
+            if !buffer.try_reclaim(READ_BYTES) {
+                *buffer = BytesMut::with_capacity(READ_BYTES);
+            }
+            let read = with_io!(self, |io| tokio_util::io::poll_read_buf(io, cx, &mut buffer.limit(READ_BYTES)));
+            let count = match ready!(read) {
+                // Too many peers end TLS with no close_notify. Framing, where there is any, still shows a cut.
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
+                result => result?,
+            };
+            if self.input.is_empty() && count >= MIN_SHARED_BYTES {
+                self.input = buffer.split();
+            } else {
+                self.input.extend_from_slice(buffer);
+                buffer.clear();
+            }
+            Poll::Ready(Ok(count))
+        })
+    }
+
+    /// Whether the peer had neither spoken nor hung up when the event loop last looked. It makes no system call then.
+    pub fn is_quiet(&mut self) -> bool {
+        self.input.is_empty() && self.poll_fill(&mut Context::from_waker(Waker::noop())).is_pending()
+    }
+
+    /// The same at this very moment, for a system call.
+    pub fn is_quiet_now(&self) -> bool {
+        let peeked = SockRef::from(self.socket()).peek(&mut [MaybeUninit::uninit()]);
+        peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+
+    /// Makes the coming close a reset, which no peer takes for a proper end.
+    pub fn abort(&self) {
+        abort(self.socket());
+    }
+
+    fn socket(&self) -> &TcpStream {
+        match &self.io {
+            Io::Plain(stream) => stream,
+            Io::Tls(stream) => stream.get_ref().0,
+        }
+    }
+}
+
+pub fn abort<'a>(socket: impl Into<SockRef<'a>>) {
+    // It fails only on a socket that is already dead.
+    let _ = socket.into().set_linger(Some(Duration::ZERO));
+}
+
+impl AsyncRead for Wire {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, out: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        if self.input.is_empty() {
+            return with_io!(self, |io| io.poll_read(cx, out));
+        }
+        out.put_slice(&self.take(out.remaining()));
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Wire {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
+        with_io!(self, |io| io.poll_write(cx, data))
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        with_io!(self, |io| io.poll_write_vectored(cx, slices))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        with_io!(self, |io| io.poll_flush(cx))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        with_io!(self, |io| io.poll_shutdown(cx))
+    }
+}

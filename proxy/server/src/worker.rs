@@ -1,0 +1,218 @@
+//! The threads that carry traffic. Each has its own event loop, snapshot and pools, and waits for no other.
+
+use std::{
+    cell::{Cell, RefCell},
+    io,
+    rc::Rc,
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use foldhash::HashMap;
+use portico_config::{BackendId, Port, Transport};
+use socket2::Socket;
+use tokio::{
+    net::TcpStream,
+    runtime::{Builder, LocalOptions},
+    sync::{mpsc, oneshot},
+    task::spawn_local,
+};
+
+use crate::{
+    accept::{Accepted, Acceptor},
+    census::Census,
+    connection,
+    drain::Drain,
+    snapshot::{Limits, PortKind, Snapshot},
+    udp::Datagrams,
+    upstream::Pools,
+};
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+enum Command {
+    Swap(Snapshot, oneshot::Sender<()>),
+    Listen(Port, Socket, oneshot::Sender<io::Result<Listening>>),
+    Serve(std::net::TcpStream, Accepted),
+    Drain,
+    Stop,
+}
+
+type Inboxes = Arc<[mpsc::UnboundedSender<Command>]>;
+
+/// The control thread's hold on the workers. Dropping it stops them.
+pub struct Workers(Inboxes);
+
+/// A port that a worker serves.
+pub struct Listening {
+    stop: oneshot::Sender<()>,
+    task: tokio::task::JoinHandle<()>,
+}
+
+/// What the tasks of one thread share.
+pub struct Worker {
+    pub index: usize,
+    pub census: Arc<Census>,
+    pub pools: Pools,
+    /// Mirrored requests in flight, by backend.
+    pub mirrors: RefCell<HashMap<BackendId, usize>>,
+    snapshot: RefCell<Rc<Snapshot>>,
+    peers: Inboxes,
+    drains: RefCell<HashMap<(u16, PortKind), Rc<Drain>>>,
+    draining: Cell<bool>,
+}
+
+impl Workers {
+    pub fn spawn(census: &Arc<Census>) -> io::Result<Self> {
+        let (senders, inboxes): (Vec<_>, Vec<_>) = (0..census.workers()).map(|_| mpsc::unbounded_channel()).unzip();
+        let workers = Self(senders.into());
+        for (index, inbox) in inboxes.into_iter().enumerate() {
+            let (census, peers) = (census.clone(), workers.0.clone());
+            let (failed, failure) = std::sync::mpsc::channel();
+            thread::Builder::new().name(format!("portico-{index}")).spawn(
+                move || match Builder::new_current_thread().enable_all().build_local(LocalOptions::default()) {
+                    Ok(runtime) => {
+                        drop(failed);
+                        runtime.block_on(Worker::new(index, census, peers).run(inbox));
+                        runtime.shutdown_background();
+                    }
+                    Err(error) => drop(failed.send(error)),
+                },
+            )?;
+            if let Ok(error) = failure.recv() {
+                return Err(error);
+            }
+        }
+        Ok(workers)
+    }
+
+    pub async fn swap(&self, snapshot: &Snapshot) {
+        let swap = |worker: &mpsc::UnboundedSender<_>| {
+            let (done, wait) = oneshot::channel();
+            let _ = worker.send(Command::Swap(snapshot.clone(), done));
+            wait
+        };
+        futures_util::future::join_all(self.0.iter().map(swap)).await;
+    }
+
+    pub async fn listen(&self, port: Port, socket: Socket) -> io::Result<Listening> {
+        let (done, wait) = oneshot::channel();
+        if let Some(worker) = self.0.get(usize::from(port.number) % self.0.len()) {
+            let _ = worker.send(Command::Listen(port, socket, done));
+        }
+        wait.await.map_err(io::Error::other)?
+    }
+
+    pub fn drain(&self) {
+        self.tell_all(|| Command::Drain);
+    }
+
+    pub async fn stop(self) {
+        self.tell_all(|| Command::Stop);
+        futures_util::future::join_all(self.0.iter().map(mpsc::UnboundedSender::closed)).await;
+    }
+
+    fn tell_all(&self, command: impl Fn() -> Command) {
+        for worker in self.0.iter() {
+            let _ = worker.send(command());
+        }
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.tell_all(|| Command::Stop);
+    }
+}
+
+impl Listening {
+    /// Returns once the port is free.
+    pub async fn close(self) {
+        drop(self.stop);
+        let _ = self.task.await;
+    }
+}
+
+impl Worker {
+    fn new(index: usize, census: Arc<Census>, peers: Inboxes) -> Rc<Self> {
+        Rc::new(Self {
+            index,
+            census,
+            pools: Pools::default(),
+            mirrors: RefCell::default(),
+            snapshot: RefCell::default(),
+            peers,
+            drains: RefCell::default(),
+            draining: Cell::new(false),
+        })
+    }
+
+    pub fn snapshot(&self) -> Rc<Snapshot> {
+        self.snapshot.borrow().clone()
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.snapshot.borrow().limits
+    }
+
+    /// Starts serving a connection on the worker that its seat names.
+    pub fn assign(self: &Rc<Self>, stream: TcpStream, accepted: Accepted) {
+        match self.peers.get(accepted.seat.worker).filter(|_| accepted.seat.worker != self.index) {
+            Some(peer) => drop(stream.into_std().map(|stream| drop(peer.send(Command::Serve(stream, accepted))))),
+            None => drop(spawn_local(connection::serve(self.clone(), stream, accepted))),
+        }
+    }
+
+    /// It begins when the proxy drains, or the port is closed or given to another protocol.
+    pub fn drain_of(&self, port: u16, kind: PortKind) -> Rc<Drain> {
+        let drain = self.drains.borrow_mut().entry((port, kind)).or_default().clone();
+        if self.draining.get() && !drain.has_begun() {
+            drain.begin();
+        }
+        drain
+    }
+
+    async fn run(self: Rc<Self>, mut inbox: mpsc::UnboundedReceiver<Command>) {
+        spawn_local(self.clone().sweep());
+        while let Some(command) = inbox.recv().await {
+            match command {
+                Command::Swap(snapshot, _done) => {
+                    self.begin_drains(|port, kind| snapshot.kind_of(port) != Some(kind));
+                    self.snapshot.replace(Rc::new(snapshot));
+                }
+                Command::Listen(port, socket, done) => drop(done.send(self.listen(port, socket))),
+                Command::Serve(stream, accepted) => {
+                    drop(TcpStream::from_std(stream).map(|stream| self.assign(stream, accepted)))
+                }
+                Command::Drain => {
+                    self.draining.set(true);
+                    self.begin_drains(|_, _| true);
+                }
+                Command::Stop => return,
+            }
+        }
+    }
+
+    fn listen(self: &Rc<Self>, port: Port, socket: Socket) -> io::Result<Listening> {
+        let (stop, stopped) = oneshot::channel();
+        let task = match port.transport {
+            Transport::Tcp => spawn_local(Acceptor::new(self.clone(), port.number, socket)?.run(stopped)),
+            Transport::Udp => spawn_local(Datagrams::new(self.clone(), port, socket)?.run(stopped)),
+        };
+        Ok(Listening { stop, task })
+    }
+
+    fn begin_drains(&self, is_over: impl Fn(u16, PortKind) -> bool) {
+        for (_, drain) in self.drains.borrow_mut().extract_if(|&(port, kind), _| is_over(port, kind)) {
+            drain.begin();
+        }
+    }
+
+    async fn sweep(self: Rc<Self>) {
+        loop {
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+            self.pools.sweep();
+        }
+    }
+}
