@@ -1,0 +1,146 @@
+//! Clients that are too large, too slow or too many.
+
+use std::time::Duration;
+
+use h2::Reason;
+use tokio::io::AsyncWriteExt;
+
+use crate::rig::*;
+
+const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+
+fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
+    [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
+}
+
+#[tokio::test]
+async fn a_large_cookie_passes_both_ways_and_one_past_the_limit_gets_431() {
+    let address = echo("a").await;
+    for backend in [backend(&[address]), http2_backend(address)] {
+        let gateway = Gateway::with(rule("/", "app"), backend).await;
+        let http2 = Http2::over(tcp(gateway.port).await).await;
+        let (large, too_large) = ("x".repeat(30_000), "x".repeat(70_000));
+        gateway.ask("GET /", &[&format!("Cookie: {large}")]).await.has("echo-cookie", &large);
+        assert_eq!(http2.get("http://a/", &[("cookie", &large)]).await.headers()["echo-cookie"], large);
+        assert_eq!(gateway.ask("GET /", &[&format!("Cookie: {too_large}")]).await.status(), 431);
+        assert_eq!(http2.get("http://a/", &[("cookie", &too_large)]).await.status(), 431);
+        assert_eq!(gateway.ask("GET /", &["X: y"; 300]).await.status(), 431);
+
+        gateway.settings(Settings { max_header_bytes: 1000, ..Settings::default() }).await;
+        assert_eq!(gateway.ask("GET /", &[&format!("Cookie: {large}")]).await.status(), 431);
+    }
+}
+
+#[tokio::test]
+async fn a_head_that_trickles_or_never_comes_is_cut_off() {
+    let gateway = Gateway::to(echo("a").await).await;
+    let tls_port = free_port();
+    gateway.listener("tls", listener(tls_port, Protocol::TlsPassthrough, None)).await;
+    gateway.settings(Settings { request_headers_timeout_ms: 200, ..Settings::default() }).await;
+
+    let (reader, mut writer) = tcp(gateway.port).await.into_split();
+    writer.write_all(b"GET / HTTP/1.1\r\nX: ").await.unwrap();
+    tokio::spawn(async move {
+        while writer.write_all(b"x").await.is_ok() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    });
+    assert_eq!(Raw::new(tokio::io::join(reader, tokio::io::sink())).message().await.status(), 408);
+    for (port, start) in [(gateway.port, &b""[..]), (gateway.port, HTTP2_PREFACE), (tls_port, b"\x16\x03\x01\x02\x00")]
+    {
+        let mut client = Raw::connect(port).await;
+        client.send(start).await;
+        assert!(!client.rest().await.contains("HTTP"));
+    }
+}
+
+#[tokio::test]
+async fn only_idleness_times_out() {
+    let server = RawServer::start().await;
+    let gateway = Gateway::to(server.address).await;
+    gateway.settings(Settings { idle_timeout_ms: 1000, ..Settings::default() }).await;
+    let mut client = gateway.raw().await;
+    client.request("GET /events", &[]).await;
+    let mut backend = server.accept().await;
+    backend.send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n").await;
+    client.head().await;
+    for _ in 0..40 {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        backend.send("1\r\nx\r\n").await;
+        assert_eq!(client.chunk().await.unwrap(), "x");
+    }
+    assert_eq!(client.rest().await, "");
+
+    let (silent_backend, silent_client) = tokio::join!(gateway.get("/"), gateway.ask("POST /", &["Content-Length: 1"]));
+    assert_eq!([silent_backend.status(), silent_client.status()], [504, 408]);
+}
+
+#[tokio::test]
+async fn a_client_that_never_reads_holds_the_backend_back_and_is_dropped() {
+    let server = RawServer::start().await;
+    let gateway = Gateway::to(server.address).await;
+    gateway.settings(Settings { idle_timeout_ms: 500, ..Settings::default() }).await;
+    let mut http1 = gateway.raw().await;
+    http1.request("GET /", &[]).await;
+    let http2 = Http2::over(tcp(gateway.port).await).await;
+    let _unread = http2.open("GET", "http://a/", &[]).await;
+    for mut backend in [server.accept().await, server.accept().await] {
+        let mut sent = 0;
+        let _ = backend.0.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await;
+        while soon(backend.0.write_all(&[b'x'; 1 << 16])).await.is_ok() {
+            sent += 1 << 16;
+            assert!(sent < 100 << 20, "more was taken than the sockets can hold");
+        }
+    }
+}
+
+#[tokio::test]
+async fn connections_past_the_limit_are_refused_until_one_leaves() {
+    let gateway = Gateway::to(echo("a").await).await;
+    gateway.settings(Settings { max_connections: 1, ..Settings::default() }).await;
+    let mut first = gateway.raw().await;
+    if let Ok(second) = tokio::net::TcpStream::connect(local(gateway.port)).await {
+        assert_eq!(Raw::new(second).rest().await, "");
+    }
+    assert_eq!(first.ask("GET /", &[]).await.status(), 200);
+    assert_eq!(gateway.proxy.stats().refused_connections, 1);
+    drop(first);
+    eventually(async || gateway.proxy.stats().open_connections == 0).await;
+    assert_eq!(gateway.get("/").await.status(), 200);
+}
+
+#[tokio::test]
+async fn floods_of_resets_and_continuations_end_their_connection() {
+    let gateway = Gateway::to(echo("a").await).await;
+    // `GET http://a/` from HPACK's static table.
+    let head = b"\x82\x86\x84\x01\x01a";
+    let reset = |number: u32| [frame(1, 5, 2 * number + 1, head), frame(3, 0, 2 * number + 1, &[0, 0, 0, 8])].concat();
+    let continuation = |number: u32| if number == 0 { frame(1, 1, 1, head) } else { frame(9, 0, 1, &[]) };
+    for flood in [&reset as &dyn Fn(u32) -> Vec<u8>, &continuation] {
+        let mut client = gateway.raw().await;
+        client.send(HTTP2_PREFACE).await;
+        let _ = soon(client.0.write_all(&(0..10_000).flat_map(flood).collect::<Vec<_>>())).await;
+        client.rest().await;
+        assert_eq!(gateway.get("/").await.status(), 200);
+    }
+}
+
+#[tokio::test]
+async fn requests_cancelled_one_by_one_count_as_a_flood_too() {
+    let (arrivals, mut arrived) = tokio::sync::mpsc::unbounded_channel();
+    let never = serve_at(local(0), None, move |_| {
+        arrivals.send(()).unwrap();
+        std::future::pending::<http::Response<String>>()
+    });
+    let gateway = Gateway::with(rule("/", "app"), http2_backend(never.await)).await;
+    let Http2 { mut handle, connection } = Http2::over(tcp(gateway.port).await).await;
+    let cancel = async {
+        while let Ok((_, mut stream)) = handle.send_request(http::Request::get("http://a/").body(()).unwrap(), true) {
+            arrived.recv().await;
+            stream.send_reset(Reason::CANCEL);
+        }
+        std::future::pending().await
+    };
+    let ended = tokio::select! { ended = soon(connection) => ended, never = cancel => never };
+    assert!(ended.unwrap().is_err());
+}

@@ -1,0 +1,15 @@
+//! The proxy over real sockets, against hyper and against peers that are scripted byte by byte.
+
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod auth;
+mod changes;
+mod filters;
+mod framing;
+mod http2;
+mod limits;
+mod retries;
+mod rig;
+mod routing;
+mod streams;
+mod tls;

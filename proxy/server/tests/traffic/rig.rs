@@ -1,0 +1,149 @@
+//! A proxy with its config, and the clients and backends around it.
+
+mod backend;
+mod client;
+mod pki;
+mod raw;
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZeroUsize,
+    sync::{
+        Arc,
+        atomic::{AtomicU16, Ordering},
+    },
+    time::Duration,
+};
+
+pub use backend::*;
+pub use client::*;
+pub use pki::*;
+pub use portico_config::*;
+use portico_server::{Options, Proxy};
+pub use raw::*;
+pub use serde_json::json;
+
+/// Ends a test that would hang. No test depends on how long anything takes.
+const HANG: Duration = Duration::from_secs(60);
+
+pub struct Gateway {
+    pub proxy: Proxy,
+    /// Of the listener `web`.
+    pub port: u16,
+}
+
+impl Gateway {
+    pub fn start(threads: usize) -> Self {
+        let threads = NonZeroUsize::new(threads).unwrap();
+        let options = Options { bind: Some(Ipv4Addr::LOCALHOST.into()), threads, pod_name: Some("own".to_owned()) };
+        Self { proxy: Proxy::start(options).unwrap(), port: free_port() }
+    }
+
+    /// An HTTP listener with one rule, and the backend `app`.
+    pub async fn with(rule: Rule, backend: Backend) -> Self {
+        let gateway = Self::start(1);
+        gateway.listener("web", listener(gateway.port, Protocol::Http, None)).await;
+        gateway.backend("app", backend).await;
+        gateway.route("main", route(RouteKind::Http, "web", vec![rule])).await;
+        gateway
+    }
+
+    pub async fn to(address: SocketAddr) -> Self {
+        Self::with(rule("/", "app"), backend(&[address])).await
+    }
+
+    pub async fn listener(&self, id: &str, listener: impl Into<Option<Listener>>) {
+        let listeners = [(ListenerId::new(id), listener.into().map(Arc::new))].into();
+        self.proxy.apply(Delta { listeners, ..Delta::default() }).await;
+    }
+
+    pub async fn route(&self, id: &str, route: impl Into<Option<Route>>) {
+        let routes = [(RouteId::new(id), route.into().map(Arc::new))].into();
+        self.proxy.apply(Delta { routes, ..Delta::default() }).await;
+    }
+
+    /// Replaces the rules that [`Self::with`] set.
+    pub async fn rules(&self, rules: impl Into<Vec<Rule>>) {
+        self.route("main", route(RouteKind::Http, "web", rules.into())).await;
+    }
+
+    pub async fn backend(&self, id: &str, backend: Backend) {
+        let backends = [(BackendId::new(id), Some(Arc::new(backend)))].into();
+        self.proxy.apply(Delta { backends, ..Delta::default() }).await;
+    }
+
+    pub async fn settings(&self, settings: Settings) {
+        self.proxy.apply(Delta { settings: Some(Arc::new(settings)), ..Delta::default() }).await;
+    }
+
+    pub async fn raw(&self) -> Raw {
+        Raw::connect(self.port).await
+    }
+
+    /// On a connection of its own.
+    pub async fn ask(&self, method_and_target: &str, headers: &[&str]) -> Message {
+        self.raw().await.ask(method_and_target, headers).await
+    }
+
+    pub async fn get(&self, target: &str) -> Message {
+        self.ask(&format!("GET {target}"), &[]).await
+    }
+}
+
+/// Below the ephemeral range, so that no outgoing connection takes it before it is used.
+pub fn free_port() -> u16 {
+    static COUNT: AtomicU16 = AtomicU16::new(0);
+    let start = 21_000 + (std::process::id() % 20) as u16 * 400;
+    let mut ports = std::iter::repeat_with(|| start + COUNT.fetch_add(1, Ordering::Relaxed));
+    ports.find(|&port| std::net::TcpListener::bind(local(port)).is_ok()).unwrap()
+}
+
+pub fn local(port: u16) -> SocketAddr {
+    (Ipv4Addr::LOCALHOST, port).into()
+}
+
+pub fn listener(port: u16, protocol: Protocol, hostname: Option<&str>) -> Listener {
+    let hostname = hostname.map(|name| Hostname::parse(name).unwrap());
+    Listener { port, protocol, hostname, certificates: Vec::new(), client_validation: None }
+}
+
+pub fn route(kind: RouteKind, listener: &str, rules: Vec<Rule>) -> Route {
+    let attachments = vec![Attachment { listener: ListenerId::new(listener), hostnames: Vec::new() }];
+    Route { kind, created: 0, name: "default/route".to_owned(), attachments, rules }
+}
+
+pub fn rule(prefix: &str, backend: &str) -> Rule {
+    let matches = vec![Match { path: PathMatch::Prefix { value: prefix.to_owned() }, ..Match::default() }];
+    Rule { matches, backends: vec![share(backend, 1)], ..Rule::default() }
+}
+
+pub fn share(backend: &str, weight: u32) -> BackendRef {
+    BackendRef { weight, target: Target::Service { backend: BackendId::new(backend) }, filters: Vec::new() }
+}
+
+/// A rule for the backend `app`, with filters as the wire spells them.
+pub fn filtered(prefix: &str, filters: serde_json::Value) -> Rule {
+    Rule { filters: serde_json::from_value(filters).unwrap(), ..rule(prefix, "app") }
+}
+
+pub fn backend(addresses: &[SocketAddr]) -> Backend {
+    let endpoint = |address: &SocketAddr| Endpoint { host: Host::Ip(address.ip()), port: address.port(), pod: None };
+    Backend { endpoints: addresses.iter().map(endpoint).collect(), ..Backend::default() }
+}
+
+pub fn http2_backend(address: SocketAddr) -> Backend {
+    Backend { protocol: BackendProtocol::Http2, ..backend(&[address]) }
+}
+
+pub async fn soon<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(HANG, future).await.expect("it never happened")
+}
+
+pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    soon(async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+}

@@ -1,0 +1,145 @@
+//! Which backend a request reaches, and what it looks like there.
+
+use std::net::{Ipv6Addr, SocketAddr};
+
+use portico_server::{Options, Proxy};
+use tokio::net::TcpStream;
+
+use crate::rig::*;
+
+#[tokio::test]
+async fn the_host_is_matched_loosely_and_forwarded_as_sent() {
+    let gateway = Gateway::to(echo("a").await).await;
+    gateway.listener("web", listener(gateway.port, Protocol::Http, Some("shop.test"))).await;
+    gateway.ask("GET /", &["Host: SHOP.test:80"]).await.has("echo-host", "SHOP.test:80");
+    assert_eq!(gateway.ask("GET /", &["Host: other.test"]).await.status(), 404);
+    gateway
+        .ask("GET http://shop.test?q", &["Host: other.test"])
+        .await
+        .has("echo-host", "shop.test")
+        .has("echo-target", "/?q");
+}
+
+#[tokio::test]
+async fn the_path_that_is_matched_is_the_path_that_is_forwarded() {
+    let gateway = Gateway::to(echo("public").await).await;
+    gateway.backend("admin", backend(&[echo("admin").await])).await;
+    gateway
+        .rules([rule("/public", "app"), rule("/repo", "app"), rule("/admin", "admin"), rule("/repo/a", "admin")])
+        .await;
+    gateway.get("/repo/a%2Fb?q=%20x/../").await.has("backend", "public").has("echo-target", "/repo/a%2Fb?q=%20x/../");
+    for target in ["/public/../admin", "/public/%2e%2e/admin", "//admin", "/%61dmin"] {
+        gateway.get(target).await.has("backend", "admin").has("echo-target", "/admin");
+    }
+    assert_eq!(gateway.get("/public/..%2Fadmin").await.status(), 400);
+}
+
+#[tokio::test]
+async fn a_request_stays_with_its_most_specific_listener() {
+    let gateway = Gateway::to(echo("a").await).await;
+    gateway.listener("shop", listener(gateway.port, Protocol::Http, Some("*.test"))).await;
+    assert_eq!(gateway.get("/").await.status(), 404);
+    assert_eq!(gateway.ask("GET /", &["Host: example.com"]).await.status(), 200);
+}
+
+#[tokio::test]
+async fn what_a_client_claims_about_itself_is_replaced() {
+    let gateway = Gateway::to(echo("a").await).await;
+    let claims = [
+        "X-Forwarded-For: 192.0.2.1",
+        "X_Forwarded_For: 192.0.2.1",
+        "X-Forwarded-Proto: https",
+        "X-Forwarded-Host: evil.test",
+        "Forwarded: for=192.0.2.1",
+        "X-Real-IP: 192.0.2.1",
+        "Connection: x-forwarded-for, host",
+        "Via: 1.1 cache",
+    ];
+    (gateway.ask("GET /", &claims).await)
+        .has("echo-x-forwarded-for", "127.0.0.1")
+        .has("echo-x-forwarded-proto", "http")
+        .has("echo-x-forwarded-host", "shop.test")
+        .has("echo-host", "shop.test")
+        .has("echo-via", "1.1 cache,1.1 portico")
+        .lacks("echo-x_forwarded_for")
+        .lacks("echo-forwarded")
+        .lacks("echo-x-real-ip");
+}
+
+#[tokio::test]
+async fn weights_share_requests_and_an_invalid_share_gets_500() {
+    let gateway = Gateway::to(echo("a").await).await;
+    gateway.backend("empty", backend(&[])).await;
+    let invalid = BackendRef { target: Target::Invalid, ..share("", 20) };
+    let backends = vec![share("app", 70), share("missing", 0), invalid, share("empty", 10)];
+    gateway.rules([Rule { backends, ..rule("/", "app") }, Rule { backends: Vec::new(), ..rule("/none", "app") }]).await;
+    let (mut client, mut statuses) = (gateway.raw().await, Vec::new());
+    for _ in 0..200 {
+        statuses.push(client.ask("GET /", &[]).await.status());
+    }
+    for (status, expected) in [(200, 140), (500, 40), (503, 20)] {
+        assert!(statuses.iter().filter(|&&seen| seen == status).count().abs_diff(expected) <= 5, "{statuses:?}");
+    }
+    assert_eq!(gateway.get("/none").await.status(), 500);
+}
+
+#[tokio::test]
+async fn an_endpoint_in_the_own_pod_is_used_alone() {
+    let mut endpoints = backend(&[echo("other").await, echo("own").await]);
+    endpoints.endpoints[1].pod = Some("own".to_owned());
+    let gateway = Gateway::with(rule("/", "app"), endpoints).await;
+    for _ in 0..20 {
+        gateway.get("/").await.has("backend", "own");
+    }
+}
+
+#[tokio::test]
+async fn a_busy_endpoint_gets_fewer_requests() {
+    let (stuck, mut held) = tokio::sync::mpsc::unbounded_channel();
+    let never = serve_at(local(0), None, move |_| {
+        stuck.send(()).unwrap();
+        std::future::pending::<http::Response<String>>()
+    });
+    let gateway = Gateway::with(rule("/", "app"), backend(&[never.await, echo("quick").await])).await;
+    let mut waiting = Vec::new();
+    for _ in 0..300 {
+        let mut client = gateway.raw().await;
+        client.request("GET /", &[]).await;
+        if tokio::select! { _ = client.message() => false, _ = held.recv() => true } {
+            waiting.push(client);
+        }
+    }
+    // Both draws find the busy one a quarter of the time. Without the count it would be half.
+    assert!(waiting.len() < 115, "{}", waiting.len());
+}
+
+#[tokio::test]
+async fn one_socket_serves_both_families_and_endpoints_may_be_names_or_ipv6() {
+    let options = Options { bind: None, threads: 1.try_into().unwrap(), pod_name: None };
+    let gateway = Gateway { proxy: Proxy::start(options).unwrap(), port: free_port() };
+    gateway.listener("web", listener(gateway.port, Protocol::Http, None)).await;
+    gateway.rules([rule("/", "app")]).await;
+    let mut named = backend(&[echo("named").await]);
+    named.endpoints[0].host = Host::Name("localhost".to_owned());
+    gateway.backend("app", named).await;
+    gateway.get("/").await.has("backend", "named").has("echo-x-forwarded-for", "127.0.0.1");
+
+    let loopback = |port| SocketAddr::from((Ipv6Addr::LOCALHOST, port));
+    gateway.backend("app", backend(&[echo_at("six", loopback(0), None).await])).await;
+    let mut client = Raw::new(TcpStream::connect(loopback(gateway.port)).await.unwrap());
+    client.ask("GET /", &["Host: [::1]:80"]).await.has("backend", "six").has("echo-x-forwarded-for", "::1");
+}
+
+#[tokio::test]
+async fn requests_for_the_proxy_itself_go_no_further() {
+    let gateway = Gateway::to(echo("a").await).await;
+    for (request, headers, status) in [
+        ("OPTIONS *", &[][..], 200),
+        ("OPTIONS /", &["Max-Forwards: 0"], 200),
+        ("TRACE /", &["Max-Forwards: 0"], 501),
+        ("CONNECT shop.test:443", &[], 501),
+    ] {
+        assert_eq!(gateway.ask(request, headers).await.lacks("backend").status(), status, "{request}");
+    }
+    gateway.ask("OPTIONS /", &["Max-Forwards: 3"]).await.has("echo-max-forwards", "2");
+}

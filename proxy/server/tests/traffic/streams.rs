@@ -1,0 +1,117 @@
+//! TCP and UDP routes.
+
+use std::net::SocketAddr;
+
+use portico_server::{Options, Proxy};
+use tokio::{io::AsyncWriteExt, net::UdpSocket};
+
+use crate::rig::*;
+
+async fn attach(gateway: &Gateway, id: &str, protocol: Protocol, kind: RouteKind, addresses: &[SocketAddr]) {
+    gateway.listener(id, listener(gateway.port, protocol, None)).await;
+    gateway.backend(id, backend(addresses)).await;
+    gateway.route(id, route(kind, id, vec![rule("/", id)])).await;
+}
+
+/// Answers each datagram with its name and the sender's port.
+async fn udp_server(name: &'static str) -> SocketAddr {
+    let socket = UdpSocket::bind(local(0)).await.unwrap();
+    let address = socket.local_addr().unwrap();
+    tokio::spawn(async move {
+        while let Ok((_, peer)) = socket.recv_from(&mut [0; 64]).await {
+            socket.send_to(format!("{name} {}", peer.port()).as_bytes(), peer).await.unwrap();
+        }
+    });
+    address
+}
+
+async fn udp_client(address: impl Into<SocketAddr>) -> UdpSocket {
+    let socket = UdpSocket::bind(local(0)).await.unwrap();
+    socket.connect(address.into()).await.unwrap();
+    socket
+}
+
+async fn ask(client: &UdpSocket) -> String {
+    let mut reply = [0; 64];
+    client.send(b"?").await.unwrap();
+    let size = soon(client.recv(&mut reply)).await.unwrap();
+    String::from_utf8_lossy(&reply[..size]).into_owned()
+}
+
+#[tokio::test]
+async fn tcp_lets_the_server_speak_first_and_passes_a_half_close_on() {
+    let (gateway, server) = (Gateway::start(1), RawServer::start().await);
+    attach(&gateway, "tcp", Protocol::Tcp, RouteKind::Tcp, &[local(free_port()), server.address]).await;
+    for _ in 0..4 {
+        let mut client = gateway.raw().await;
+        let mut backend = server.accept().await;
+        backend.send("hello\r\n").await;
+        assert_eq!(client.line().await, "hello");
+        let upload = async {
+            client.send(vec![b'x'; 5_000_000]).await;
+            client.0.shutdown().await.unwrap();
+        };
+        assert_eq!(tokio::join!(upload, backend.rest()).1.len(), 5_000_000);
+        backend.send("bye").await;
+        drop(backend);
+        assert_eq!(client.rest().await, "bye");
+    }
+}
+
+#[tokio::test]
+async fn the_oldest_tcp_route_wins_and_an_invalid_backend_refuses() {
+    let (gateway, server) = (Gateway::start(1), RawServer::start().await);
+    attach(&gateway, "tcp", Protocol::Tcp, RouteKind::Tcp, &[server.address]).await;
+    gateway.route("z", Route { created: -1, ..route(RouteKind::Tcp, "tcp", vec![rule("/", "missing")]) }).await;
+    if let Ok(stream) = tokio::net::TcpStream::connect(local(gateway.port)).await {
+        assert_eq!(Raw::new(stream).rest().await, "");
+    }
+    assert!(!server.has_waiting_connection());
+}
+
+#[tokio::test]
+async fn udp_shares_a_port_with_tcp_and_a_session_follows_its_endpoint() {
+    let gateway = Gateway::start(2);
+    let (one, two) = (udp_server("one").await, udp_server("two").await);
+    attach(&gateway, "tcp", Protocol::Tcp, RouteKind::Tcp, &[echo("tcp").await]).await;
+    attach(&gateway, "udp", Protocol::Udp, RouteKind::Udp, &[one]).await;
+    gateway.get("/").await.has("backend", "tcp");
+
+    let client = udp_client(local(gateway.port)).await;
+    let session = ask(&client).await;
+    assert_ne!(ask(&udp_client(local(gateway.port)).await).await, session);
+    gateway.backend("udp", backend(&[one, two])).await;
+    assert_eq!(ask(&client).await, session);
+    gateway.backend("udp", backend(&[two])).await;
+    assert!(ask(&client).await.starts_with("two"));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_udp_reply_comes_from_the_address_that_was_asked() {
+    for bind in [None, Some([0, 0, 0, 0].into())] {
+        let options = Options { bind, threads: 1.try_into().unwrap(), pod_name: None };
+        let gateway = Gateway { proxy: Proxy::start(options).unwrap(), port: free_port() };
+        attach(&gateway, "udp", Protocol::Udp, RouteKind::Udp, &[udp_server("one").await]).await;
+        assert!(ask(&udp_client(([127, 0, 0, 2], gateway.port)).await).await.starts_with("one"));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_flood_of_udp_sessions_displaces_the_silent_and_spares_the_active() {
+    let gateway = Gateway::start(1);
+    attach(&gateway, "udp", Protocol::Udp, RouteKind::Udp, &[udp_server("one").await]).await;
+    let (silent, active) = (udp_client(local(gateway.port)).await, udp_client(local(gateway.port)).await);
+    let (silent_session, active_session) = (ask(&silent).await, ask(&active).await);
+    for number in 0..4200_u16 {
+        let [high, low] = number.to_be_bytes();
+        let stranger = UdpSocket::bind(SocketAddr::from(([127, 1, high, low], 0))).await.unwrap();
+        stranger.connect(local(gateway.port)).await.unwrap();
+        ask(&stranger).await;
+        if number % 1000 == 0 {
+            assert_eq!(ask(&active).await, active_session);
+        }
+    }
+    assert_ne!(ask(&silent).await, silent_session);
+}
