@@ -4,12 +4,13 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::is_default;
+use crate::{exact, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Backend {
     /// Those that take new requests, sorted. With none, requests get 503.
+    #[serde(deserialize_with = "exact")]
     pub endpoints: Vec<Endpoint>,
     /// A `Grpc` route and a gRPC auth call speak HTTP/2 whatever this says.
     #[serde(skip_serializing_if = "is_default")]

@@ -24,6 +24,11 @@ pub use listener::*;
 pub use route::*;
 pub use settings::*;
 
+/// A decoded list has room for four, and most hold one: over thousands of routes that is megabytes.
+fn exact<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    <Box<[T]> as serde::Deserialize>::deserialize(deserializer).map(Vec::from)
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

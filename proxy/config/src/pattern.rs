@@ -1,11 +1,20 @@
 //! Regular expressions. The controller accepts exactly those that the proxy compiles.
 
+use std::collections::HashSet;
+
 pub use regex::bytes::Regex;
 use regex::bytes::RegexBuilder;
+use regex_automata::{
+    Anchored,
+    hybrid::dfa::DFA,
+    nfa::thompson,
+    util::{start, syntax},
+};
 
-/// Bounds a pattern's memory, and with it the time that matching takes for each byte.
 const MAX_COMPILED_BYTES: usize = 64 << 10;
-const MAX_CACHE_BYTES: usize = 256 << 10;
+const MAX_AUTOMATON_BYTES: usize = 512 << 10;
+/// It fills only as far as inputs lead, and has room to spare for the whole automaton.
+const MAX_CACHE_BYTES: usize = 2 * MAX_AUTOMATON_BYTES;
 
 /// Compiles `pattern` to match a whole value. Classes such as `\w` are ASCII, as in RE2.
 pub fn compile(pattern: &str) -> Result<Regex, regex::Error> {
@@ -14,5 +23,56 @@ pub fn compile(pattern: &str) -> Result<Regex, regex::Error> {
     };
     // Alone first, or `a)|(b` would escape the anchors.
     build(pattern)?;
-    build(&format!("^(?:{pattern})$"))
+    let whole = format!("^(?:{pattern})$");
+    let regex = build(&whole)?;
+    visit_every_state(&whole).ok_or(regex::Error::CompiledTooBig(MAX_AUTOMATON_BYTES))?;
+    Ok(regex)
+}
+
+/// `None` if the pattern's automaton does not fit. One that fits takes a table lookup for each byte of any input. One
+/// that does not can take a thousand times as long, and hold up every other route's requests on that thread.
+fn visit_every_state(pattern: &str) -> Option<()> {
+    let automaton = DFA::builder()
+        .syntax(syntax::Config::new().unicode(false).utf8(false))
+        .thompson(thompson::Config::new().utf8(false))
+        .configure(DFA::config().cache_capacity(MAX_AUTOMATON_BYTES).minimum_cache_clear_count(Some(0)))
+        .build(pattern)
+        .ok()?;
+    let mut cache = automaton.create_cache();
+    let start = automaton.start_state(&mut cache, &start::Config::new().anchored(Anchored::Yes)).ok()?;
+    let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
+    while let Some(state) = pending.pop() {
+        for byte in automaton.byte_classes().representatives(..).filter_map(|unit| unit.as_u8()) {
+            let next = automaton.next_state(&mut cache, state, byte).ok()?;
+            if seen.insert(next) {
+                pending.push(next);
+            }
+        }
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn everyday_patterns_compile_and_match_whole_values() {
+        for (pattern, value) in [
+            (r"/api/v\d+/users/[^/]{1,255}", "/api/v2/users/ann"),
+            (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "123e4567-e89b-12d3-a456-426614174000"),
+            (r"(?i).*\b(android|iphone|ipad|blackberry|windows phone|opera mini|kindle|webos)\b.*", "An iPad, say"),
+            (r".*\.(css|js|png|jpe?g|gif|svg|woff2?)", "/a/b.woff2"),
+            (r"(a+)+b", "aaab"),
+        ] {
+            let regex = compile(pattern).unwrap();
+            assert!(regex.is_match(value.as_bytes()), "{pattern}");
+            assert!(!regex.is_match(format!("\n{value}").as_bytes()), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_some_input_would_make_slow_is_refused() {
+        assert!(matches!(compile("[ab]*a[ab]{30}"), Err(regex::Error::CompiledTooBig(MAX_AUTOMATON_BYTES))));
+    }
 }

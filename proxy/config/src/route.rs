@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BackendId, Filter, Hostname, ListenerId, is_default};
+use crate::{BackendId, Filter, Hostname, ListenerId, exact, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Route {
@@ -11,8 +11,10 @@ pub struct Route {
     pub created: i64,
     /// `namespace/name`.
     pub name: String,
+    #[serde(deserialize_with = "exact")]
     pub attachments: Vec<Attachment>,
     /// A `Tls`, `Tcp` or `Udp` route has one rule, with backends alone.
+    #[serde(deserialize_with = "exact")]
     pub rules: Vec<Rule>,
 }
 
@@ -31,7 +33,7 @@ pub enum RouteKind {
 pub struct Attachment {
     pub listener: ListenerId,
     /// The names served among those that reach the listener. Empty means all.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "exact")]
     pub hostnames: Vec<Hostname>,
 }
 
@@ -41,12 +43,12 @@ pub struct Rule {
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     /// Any one selects the rule; with none, an `Http` or `Grpc` rule is never selected.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
     pub matches: Vec<Match>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
     pub filters: Vec<Filter>,
     /// With no weight among them, a request that no filter answers fails as for [`Target::Invalid`].
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact")]
     pub backends: Vec<BackendRef>,
     #[serde(skip_serializing_if = "is_default")]
     pub timeouts: Timeouts,

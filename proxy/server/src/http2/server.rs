@@ -79,7 +79,8 @@ pub async fn serve(client: Rc<Client>, wire: Wire) {
             match connection.poll_accept(cx) {
                 Poll::Ready(Some(Ok((request, respond)))) => {
                     has_served = true;
-                    tokio::task::spawn_local(Stream::new(shared.clone(), respond).serve(request));
+                    // Boxed, or the whole future would be copied several times on its way into the task.
+                    tokio::task::spawn_local(Box::pin(Stream::new(shared.clone(), respond).serve(request)));
                     continue;
                 }
                 Poll::Ready(_) => return Poll::Ready(()),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use portico_config::{BackendId, Changes, Config, Delta, ListenerId, Route, Security};
+use portico_config::{BackendId, Changes, Config, Delta, ListenerId, Security};
 
 use super::{
     Limits, Listener, RouteState, Snapshot,
@@ -28,8 +28,7 @@ impl Compiler {
         &self.snapshot
     }
 
-    pub fn apply(&mut self, mut delta: Delta) -> &Snapshot {
-        delta.routes.values_mut().flatten().filter_map(Arc::get_mut).for_each(shrink);
+    pub fn apply(&mut self, delta: Delta) -> &Snapshot {
         let old_settings = self.config.settings.clone();
         let mut changes = self.config.apply(delta);
 
@@ -90,16 +89,5 @@ impl Compiler {
             }
             None => drop(backends.remove_mut(&id)),
         }
-    }
-}
-
-/// A decoded list has room for four, and most hold one: over thousands of routes that is megabytes.
-fn shrink(route: &mut Route) {
-    route.attachments.shrink_to_fit();
-    route.rules.shrink_to_fit();
-    for rule in &mut route.rules {
-        rule.matches.shrink_to_fit();
-        rule.filters.shrink_to_fit();
-        rule.backends.shrink_to_fit();
     }
 }
