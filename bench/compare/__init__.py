@@ -1,0 +1,1 @@
+"""Measures the CPU time that Portico and its peers spend on a request."""

@@ -1,0 +1,87 @@
+"""Starts pinned processes, and reads what they use."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+START_SECONDS = 30
+STOP_SECONDS = 10
+
+
+class BenchError(Exception):
+    """Something failed, so no figure of this run counts."""
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    port: int
+    pid: int
+
+    def cpu_seconds(self) -> float:
+        """User and system time of every thread, of the process and of its children."""
+        ticks = 0
+        for pid in self._family():
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            ticks += int(fields[11]) + int(fields[12])
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    def memory_bytes(self) -> int:
+        """The proportional set size, which counts a page that a master and its worker share once."""
+        lines = (line for pid in self._family() for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
+        return sum(int(line.split()[1]) << 10 for line in lines if line.startswith("Pss:"))
+
+    def _family(self) -> list[int]:
+        found = subprocess.run(["pgrep", "-P", str(self.pid)], capture_output=True, text=True, check=False)
+        return [self.pid, *map(int, found.stdout.split())]
+
+
+def pinned(cpu: int, command: Sequence[str | Path]) -> list[str]:
+    return ["taskset", "-c", str(cpu), *map(str, command)]
+
+
+def output_of(command: Sequence[str | Path]) -> str:
+    try:
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    except OSError as error:
+        raise BenchError(f"cannot run {command[0]}: {error}") from error
+    if done.returncode != 0:
+        raise BenchError(f"{' '.join(map(str, command))} failed:\n{done.stdout}")
+    return done.stdout
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def serving(name: str, command: Sequence[str], port: int, folder: Path) -> Iterator[Server]:
+    """Runs a server from the moment that it listens to the end of the block."""
+    log = folder / f"{name}.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise BenchError(f"{name} did not start:\n{log.read_text()}")
+            time.sleep(0.05)
+        yield Server(name, port, process.pid)
+    finally:
+        process.terminate()
+        try:
+            process.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
