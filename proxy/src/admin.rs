@@ -65,6 +65,10 @@ impl State {
 pub fn serve_health(port: u16, state: &Arc<State>) -> anyhow::Result<()> {
     let state = state.clone();
     let answer = move |path: &str| match path {
+        // Reports end with the proxy's threads.
+        "/readyz" | "/livez" if state.proxy.reports().has_changed().is_err() => {
+            text(StatusCode::SERVICE_UNAVAILABLE, "the proxy has stopped\n")
+        }
         "/readyz" if state.is_leaving.load(Relaxed) => text(StatusCode::SERVICE_UNAVAILABLE, "shutting down\n"),
         "/readyz" if !state.is_ready() => text(StatusCode::SERVICE_UNAVAILABLE, "waiting for the first config\n"),
         "/readyz" | "/livez" => text(StatusCode::OK, "ok\n"),
