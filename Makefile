@@ -34,8 +34,8 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-20s %s\n", $$1, $$2}' Makefile
 
 run: ## Serve the quickstart example on this machine, with no cluster
-	cargo build --locked -p portico
-	examples/quickstart/run "$(CARGO_TARGET_DIR)/debug/portico"
+	cargo build --locked -p portico --bin portico --example demo-backend
+	examples/quickstart/run "$(CARGO_TARGET_DIR)/debug/portico" "$(CARGO_TARGET_DIR)/debug/examples/demo-backend"
 
 test: ## Run the tests that need no cluster
 	cargo test --workspace --locked

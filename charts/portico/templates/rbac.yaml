@@ -31,6 +31,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [list, watch]
+  # A DaemonSet or StatefulSet says only in an Event why its pods are not admitted.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch]

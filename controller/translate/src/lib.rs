@@ -1,0 +1,31 @@
+//! Turns Kubernetes resources into a [`Plan`]: objects to apply, statuses to write and a config for each Gateway.
+//!
+//! There is no I/O here, no async and no clock. A user's mistake is a status condition, never an `Err`.
+
+mod attach;
+mod backend;
+mod backend_tls;
+mod class;
+mod conflict;
+mod engine;
+mod environment;
+mod features;
+mod gateway;
+mod grant;
+pub mod input;
+mod key;
+mod listener;
+mod parameters;
+mod plan;
+pub mod provision;
+mod route;
+mod selector;
+pub mod status;
+mod store;
+mod tls;
+mod view;
+
+pub use engine::Translator;
+pub use environment::*;
+pub use key::*;
+pub use plan::*;

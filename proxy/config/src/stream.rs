@@ -8,6 +8,8 @@ use crate::{Delta, Port, Sensitive};
 
 /// The name in the controller's certificate, whatever address it is dialled at.
 pub const SERVER_NAME: &str = "controller.gateway.portico.dev";
+/// What a proxy's token must be issued for.
+pub const TOKEN_AUDIENCE: &str = "gateway.portico.dev";
 pub const MAX_TO_PROXY_BYTES: usize = 512 << 20;
 pub const MAX_TO_CONTROLLER_BYTES: usize = 256 << 10;
 /// The controller sends something at least this often.

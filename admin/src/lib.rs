@@ -1,0 +1,83 @@
+//! The health and metrics ports of the controller and the proxy.
+
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use hyper::{
+    Response, StatusCode,
+    header::{CONTENT_TYPE, HeaderValue},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::TokioIo;
+use portico_config::{Port, Transport};
+use prometheus_client::registry::Registry;
+use tokio::net::TcpListener;
+
+/// For one port. The oldest makes way, so that connections which say nothing cannot keep a probe out.
+const MAX_CONNECTIONS: usize = 128;
+const MAX_CONNECTION_TIME: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(20);
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// `readiness` says why the process is not ready.
+pub fn serve_health(
+    port: u16,
+    readiness: impl Fn() -> Result<(), &'static str> + Send + Sync + 'static,
+) -> anyhow::Result<()> {
+    let answer = move |path: &str| match (path, readiness()) {
+        ("/readyz", Err(cause)) => text(StatusCode::SERVICE_UNAVAILABLE, cause),
+        ("/readyz" | "/livez", _) => text(StatusCode::OK, "ok"),
+        _ => text(StatusCode::NOT_FOUND, "this port serves /readyz and /livez"),
+    };
+    serve(port, answer).with_context(|| format!("cannot listen on the health port {port}"))
+}
+
+pub fn serve_metrics(port: u16, registry: Registry) -> anyhow::Result<()> {
+    let answer = move |path: &str| {
+        if path != "/metrics" {
+            return text(StatusCode::NOT_FOUND, "this port serves /metrics");
+        }
+        let mut response = Response::new(String::new());
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(OPEN_METRICS));
+        match prometheus_client::encoding::text::encode(response.body_mut(), &registry) {
+            Ok(()) => response,
+            Err(_) => text(StatusCode::INTERNAL_SERVER_ERROR, "cannot encode the metrics"),
+        }
+    };
+    serve(port, answer).with_context(|| format!("cannot listen on the metrics port {port}"))
+}
+
+/// On every address, IPv6 too where the kernel has it.
+pub fn listen(number: u16) -> std::io::Result<TcpListener> {
+    TcpListener::from_std(portico_server::bind(None, Port { number, transport: Transport::Tcp })?.into())
+}
+
+fn text(status: StatusCode, line: &str) -> Response<String> {
+    let mut response = Response::new(format!("{line}\n"));
+    *response.status_mut() = status;
+    response
+}
+
+fn serve(port: u16, answer: impl Fn(&str) -> Response<String> + Send + Sync + 'static) -> std::io::Result<()> {
+    let listener = listen(port)?;
+    let answer = Arc::new(answer);
+    tokio::spawn(async move {
+        let mut recent = VecDeque::new();
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(PAUSE).await;
+                continue;
+            };
+            let answer = answer.clone();
+            let service =
+                service_fn(move |request| std::future::ready(Ok::<_, Infallible>(answer(request.uri().path()))));
+            let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+            recent.push_back(tokio::spawn(tokio::time::timeout(MAX_CONNECTION_TIME, connection)));
+            if recent.len() > MAX_CONNECTIONS {
+                recent.pop_front().inspect(|oldest| oldest.abort());
+            }
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,733 @@
+# Generated from crds/ by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gatewayparameters.gateway.portico.dev
+spec:
+  group: gateway.portico.dev
+  names:
+    categories:
+    - gateway-api
+    kind: GatewayParameters
+    plural: gatewayparameters
+    singular: gatewayparameters
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.service.type
+      name: Service
+      type: string
+    - jsonPath: .spec.workload.kind
+      name: Workload
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Parameters for a Gateway, which names them in spec.infrastructure.parametersRef.
+        properties:
+          spec:
+            description: |-
+              One Gateway's changes to its class's parameters. Objects and maps merge by key and pools by name; other lists
+              replace the class's.
+            properties:
+              pools:
+                description: >-
+                  More pools, or changes to the class's, which keep their role and cannot be
+                  removed.
+                items:
+                  properties:
+                    autoscaling:
+                      description: Makes a HorizontalPodAutoscaler.
+                      nullable: true
+                      properties:
+                        maxReplicas:
+                          description: The most pods. One of the layers must set it.
+                          format: uint32
+                          maximum: 2147483647.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        minReplicas:
+                          description: "The fewest pods. Default: 1."
+                          format: uint32
+                          maximum: 2147483647.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        targetCPUUtilization:
+                          description: "The CPU use to aim for, in percent of the pods' requests. Default: 80."
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: minReplicas must not exceed maxReplicas
+                        rule: "!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas"
+                    disruptionBudget:
+                      description: Makes a PodDisruptionBudget.
+                      nullable: true
+                      properties:
+                        maxUnavailable:
+                          description: The pods that evictions may take, as a number or a percentage.
+                          minimum: 0.0
+                          nullable: true
+                          pattern: ^(100|[0-9]{1,2})%$
+                          x-kubernetes-int-or-string: true
+                        minAvailable:
+                          description: The pods that evictions must leave, as a number or a percentage.
+                          minimum: 0.0
+                          nullable: true
+                          pattern: ^(100|[0-9]{1,2})%$
+                          x-kubernetes-int-or-string: true
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of minAvailable and maxUnavailable
+                        rule: has(self.minAvailable) != has(self.maxUnavailable)
+                    hostNetwork:
+                      description: "Binds the listeners on the node itself. Default: false."
+                      nullable: true
+                      type: boolean
+                    hostPorts:
+                      description: Publishes listeners on ports of the node while the pods stay on the pod network.
+                      items:
+                        properties:
+                          hostPort:
+                            description: The port on the pod's node.
+                            format: uint16
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          port:
+                            description: A listener's port.
+                            format: uint16
+                            maximum: 65535.0
+                            minimum: 1.0
+                            type: integer
+                          protocol:
+                            default: TCP
+                            description: The listener's transport.
+                            enum:
+                            - TCP
+                            - UDP
+                            type: string
+                        required:
+                        - hostPort
+                        - port
+                        type: object
+                      maxItems: 32
+                      nullable: true
+                      type: array
+                      x-kubernetes-validations:
+                      - message: each port and each hostPort may appear once for a protocol
+                        rule: >-
+                          self.all(a, self.exists_one(b, a.protocol == b.protocol && (a.port == b.port ||
+                          a.hostPort == b.hostPort)))
+                    kind:
+                      description: "Default: Deployment. A StatefulSet gives each pod a stable slot (0, 1, ...) as PORTICO_SLOT in every container."
+                      enum:
+                      - Deployment
+                      - DaemonSet
+                      - StatefulSet
+                      - null
+                      nullable: true
+                      type: string
+                    name:
+                      description: Ends the names of the pool's objects.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: Labels that a pod's node must have.
+                      nullable: true
+                      type: object
+                    podTemplate:
+                      description: "A pod template that is merged over Portico's as kubectl merges: containers by name. The proxy's is `proxy`."
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    ports:
+                      description: The proxy's own ports, which no listener can use.
+                      nullable: true
+                      properties:
+                        health:
+                          description: "Serves /readyz and /livez. Default: 15021."
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        metrics:
+                          description: "Serves /metrics; 0 turns that off. Default: 15020."
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: health and metrics must differ
+                        rule: "!has(self.health) || !has(self.metrics) || self.health != self.metrics"
+                    replicas:
+                      description: >-
+                        The number of pods. Unset, there is one at first, and the number is left to
+                        whoever scales it.
+                      format: uint32
+                      maximum: 2147483647.0
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    resources:
+                      description: "The proxy container's resources. Default: requests of 100m CPU and 64Mi memory, and no limits."
+                      nullable: true
+                      properties:
+                        limits:
+                          additionalProperties:
+                            maxLength: 32
+                            minimum: 0.0
+                            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          description: What the container may use at most.
+                          nullable: true
+                          type: object
+                        requests:
+                          additionalProperties:
+                            maxLength: 32
+                            minimum: 0.0
+                            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          description: What the scheduler sets aside.
+                          nullable: true
+                          type: object
+                      type: object
+                    role:
+                      description: "What the pool's pods do. Default: Gateway."
+                      enum:
+                      - Gateway
+                      - null
+                      nullable: true
+                      type: string
+                    shutdown:
+                      description: How a pod stops. Its grace period follows from this.
+                      nullable: true
+                      properties:
+                        delay:
+                          description: "How long a stopping proxy goes on accepting connections, for load balancers to notice. Default: 5s."
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                          type: string
+                        drain:
+                          description: "How long it then has to finish what is in flight. Default: 30s."
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                          type: string
+                      type: object
+                    threads:
+                      description: "Worker threads. Default: the container's CPU limit, else the node's cores, at most 8."
+                      format: uint16
+                      maximum: 256.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                    tolerations:
+                      description: Taints that the pods tolerate.
+                      items:
+                        description: >-
+                          The pod this Toleration is attached to tolerates any taint that matches the
+                          triple <key,value,effect> using the matching operator <operator>.
+                        properties:
+                          effect:
+                            description: >-
+                              Effect indicates the taint effect to match. Empty means match all taint
+                              effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: >-
+                              Key is the taint key that the toleration applies to. Empty means match all
+                              taint keys. If the key is empty, operator must be Exists; this combination means to
+                              match all values and all keys.
+                            type: string
+                          operator:
+                            description: >-
+                              Operator represents a key's relationship to the value. Valid operators are
+                              Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so
+                              that a pod can tolerate all taints of a particular category.
+                            type: string
+                          tolerationSeconds:
+                            description: >-
+                              TolerationSeconds represents the period of time the toleration (which must be
+                              of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                              default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                              and negative values will be treated as 0 (evict immediately) by the system.
+                            format: int64
+                            type: integer
+                          value:
+                            description: >-
+                              Value is the taint value the toleration matches to. If the operator is Exists,
+                              the value should be empty, otherwise just a regular string.
+                            type: string
+                        type: object
+                      nullable: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: replicas and autoscaling exclude each other
+                    rule: "!has(self.replicas) || !has(self.autoscaling)"
+                  - message: a DaemonSet takes neither replicas nor autoscaling
+                    rule: "!has(self.kind) || self.kind != 'DaemonSet' || !(has(self.replicas) || has(self.autoscaling))"
+                  - message: hostNetwork and hostPorts exclude each other
+                    rule: "!has(self.hostNetwork) || !self.hostNetwork || !has(self.hostPorts) || size(self.hostPorts) == 0"
+                maxItems: 256
+                nullable: true
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              proxy:
+                description: How the proxies treat traffic. Changes apply with no restart.
+                nullable: true
+                properties:
+                  limits:
+                    description: What clients may use of a proxy.
+                    nullable: true
+                    properties:
+                      maxConnections:
+                        description: "Client connections of one pod. Default: 50000."
+                        format: uint32
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      maxHeaderSize:
+                        description: "The size of a request's or response's head, from 8Ki to 1Mi. Default: 64Ki."
+                        maxLength: 32
+                        minimum: 0.0
+                        nullable: true
+                        pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                    x-kubernetes-validations:
+                    - message: maxHeaderSize must be from 8Ki to 1Mi
+                      rule: "!has(self.maxHeaderSize) || [quantity(string(self.maxHeaderSize))].all(q, !q.isLessThan(quantity('8Ki')) && !q.isGreaterThan(quantity('1Mi')))"
+                  timeouts:
+                    description: How long a proxy waits.
+                    nullable: true
+                    properties:
+                      connect:
+                        description: "For a connection to a backend. Default: 5s."
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be more than 0s
+                          rule: duration(self) > duration('0s')
+                      idle:
+                        description: "For a connection or body on which nothing moves. Default: 5m."
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be more than 0s
+                          rule: duration(self) > duration('0s')
+                      requestHeaders:
+                        description: "For a client to finish its TLS handshake or a request's head. Default: 30s."
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be more than 0s
+                          rule: duration(self) > duration('0s')
+                    type: object
+                type: object
+              service:
+                description: The Service in front of the proxies. No change here restarts a pod.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations of the Service.
+                    nullable: true
+                    type: object
+                  externalTrafficPolicy:
+                    description: Local keeps the client's address, and sends traffic only to nodes with a proxy.
+                    enum:
+                    - Cluster
+                    - Local
+                    - null
+                    nullable: true
+                    type: string
+                  ipFamilies:
+                    description: The Service's IP families, the primary one first.
+                    items:
+                      enum:
+                      - IPv4
+                      - IPv6
+                      type: string
+                    maxItems: 2
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: set
+                  ipFamilyPolicy:
+                    description: Whether the Service has one IP family or both.
+                    enum:
+                    - SingleStack
+                    - PreferDualStack
+                    - RequireDualStack
+                    - null
+                    nullable: true
+                    type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels of the Service. They are never part of a selector.
+                    nullable: true
+                    type: object
+                  loadBalancerClass:
+                    description: >-
+                      The load balancer implementation. Kubernetes lets it change only together with
+                      the type.
+                    maxLength: 317
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  loadBalancerSourceRanges:
+                    description: The clients that the load balancer lets in.
+                    items:
+                      description: An address range such as `192.0.2.0/24`.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    nullable: true
+                    type: array
+                  nodePorts:
+                    description: >-
+                      Fixed node ports. Kubernetes allocates one for each listener port that is not
+                      named here.
+                    items:
+                      properties:
+                        nodePort:
+                          description: The port on every node, from the cluster's node port range.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        port:
+                          description: A listener's port.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        protocol:
+                          default: TCP
+                          description: The listener's transport.
+                          enum:
+                          - TCP
+                          - UDP
+                          type: string
+                      required:
+                      - nodePort
+                      - port
+                      type: object
+                    maxItems: 128
+                    nullable: true
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each port and each nodePort may appear once for a protocol
+                      rule: >-
+                        self.all(a, self.exists_one(b, a.protocol == b.protocol && (a.port == b.port ||
+                        a.nodePort == b.nodePort)))
+                  publishAddresses:
+                    description: >-
+                      IP addresses or hostnames to show in the Gateway's status instead of the
+                      Service's, for a virtual IP or NAT.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    nullable: true
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each must be an IP address or a lower-case hostname
+                      rule: self.all(a, isIP(a) || a.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                  type:
+                    description: "Default: LoadBalancer, or ClusterIP when every pool is on the host network."
+                    enum:
+                    - LoadBalancer
+                    - NodePort
+                    - ClusterIP
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: loadBalancerClass needs type LoadBalancer
+                  rule: "!has(self.loadBalancerClass) || !has(self.type) || self.type == 'LoadBalancer'"
+                - message: loadBalancerSourceRanges needs type LoadBalancer
+                  rule: "!has(self.loadBalancerSourceRanges) || !has(self.type) || self.type == 'LoadBalancer'"
+                - message: externalTrafficPolicy needs type LoadBalancer or NodePort
+                  rule: "!has(self.externalTrafficPolicy) || !has(self.type) || self.type != 'ClusterIP'"
+                - message: nodePorts needs type LoadBalancer or NodePort
+                  rule: "!has(self.nodePorts) || !has(self.type) || self.type != 'ClusterIP'"
+                - message: two ipFamilies need an ipFamilyPolicy other than SingleStack
+                  rule: "!has(self.ipFamilies) || size(self.ipFamilies) < 2 || !has(self.ipFamilyPolicy) || self.ipFamilyPolicy != 'SingleStack'"
+              workload:
+                description: >-
+                  The one pool of proxies or, with `pools`, the defaults of every pool. It wins
+                  over the class's pools.
+                nullable: true
+                properties:
+                  autoscaling:
+                    description: Makes a HorizontalPodAutoscaler.
+                    nullable: true
+                    properties:
+                      maxReplicas:
+                        description: The most pods. One of the layers must set it.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      minReplicas:
+                        description: "The fewest pods. Default: 1."
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      targetCPUUtilization:
+                        description: "The CPU use to aim for, in percent of the pods' requests. Default: 80."
+                        format: uint16
+                        maximum: 65535.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: minReplicas must not exceed maxReplicas
+                      rule: "!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas"
+                  disruptionBudget:
+                    description: Makes a PodDisruptionBudget.
+                    nullable: true
+                    properties:
+                      maxUnavailable:
+                        description: The pods that evictions may take, as a number or a percentage.
+                        minimum: 0.0
+                        nullable: true
+                        pattern: ^(100|[0-9]{1,2})%$
+                        x-kubernetes-int-or-string: true
+                      minAvailable:
+                        description: The pods that evictions must leave, as a number or a percentage.
+                        minimum: 0.0
+                        nullable: true
+                        pattern: ^(100|[0-9]{1,2})%$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of minAvailable and maxUnavailable
+                      rule: has(self.minAvailable) != has(self.maxUnavailable)
+                  hostNetwork:
+                    description: "Binds the listeners on the node itself. Default: false."
+                    nullable: true
+                    type: boolean
+                  hostPorts:
+                    description: Publishes listeners on ports of the node while the pods stay on the pod network.
+                    items:
+                      properties:
+                        hostPort:
+                          description: The port on the pod's node.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        port:
+                          description: A listener's port.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        protocol:
+                          default: TCP
+                          description: The listener's transport.
+                          enum:
+                          - TCP
+                          - UDP
+                          type: string
+                      required:
+                      - hostPort
+                      - port
+                      type: object
+                    maxItems: 32
+                    nullable: true
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each port and each hostPort may appear once for a protocol
+                      rule: >-
+                        self.all(a, self.exists_one(b, a.protocol == b.protocol && (a.port == b.port ||
+                        a.hostPort == b.hostPort)))
+                  kind:
+                    description: "Default: Deployment. A StatefulSet gives each pod a stable slot (0, 1, ...) as PORTICO_SLOT in every container."
+                    enum:
+                    - Deployment
+                    - DaemonSet
+                    - StatefulSet
+                    - null
+                    nullable: true
+                    type: string
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a pod's node must have.
+                    nullable: true
+                    type: object
+                  podTemplate:
+                    description: "A pod template that is merged over Portico's as kubectl merges: containers by name. The proxy's is `proxy`."
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  ports:
+                    description: The proxy's own ports, which no listener can use.
+                    nullable: true
+                    properties:
+                      health:
+                        description: "Serves /readyz and /livez. Default: 15021."
+                        format: uint16
+                        maximum: 65535.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      metrics:
+                        description: "Serves /metrics; 0 turns that off. Default: 15020."
+                        format: uint16
+                        maximum: 65535.0
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: health and metrics must differ
+                      rule: "!has(self.health) || !has(self.metrics) || self.health != self.metrics"
+                  replicas:
+                    description: >-
+                      The number of pods. Unset, there is one at first, and the number is left to
+                      whoever scales it.
+                    format: uint32
+                    maximum: 2147483647.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  resources:
+                    description: "The proxy container's resources. Default: requests of 100m CPU and 64Mi memory, and no limits."
+                    nullable: true
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          minimum: 0.0
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        description: What the container may use at most.
+                        nullable: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          minimum: 0.0
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        description: What the scheduler sets aside.
+                        nullable: true
+                        type: object
+                    type: object
+                  shutdown:
+                    description: How a pod stops. Its grace period follows from this.
+                    nullable: true
+                    properties:
+                      delay:
+                        description: "How long a stopping proxy goes on accepting connections, for load balancers to notice. Default: 5s."
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                        type: string
+                      drain:
+                        description: "How long it then has to finish what is in flight. Default: 30s."
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                        type: string
+                    type: object
+                  threads:
+                    description: "Worker threads. Default: the container's CPU limit, else the node's cores, at most 8."
+                    format: uint16
+                    maximum: 256.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  tolerations:
+                    description: Taints that the pods tolerate.
+                    items:
+                      description: >-
+                        The pod this Toleration is attached to tolerates any taint that matches the
+                        triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: >-
+                            Effect indicates the taint effect to match. Empty means match all taint
+                            effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: >-
+                            Key is the taint key that the toleration applies to. Empty means match all
+                            taint keys. If the key is empty, operator must be Exists; this combination means to
+                            match all values and all keys.
+                          type: string
+                        operator:
+                          description: >-
+                            Operator represents a key's relationship to the value. Valid operators are
+                            Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so
+                            that a pod can tolerate all taints of a particular category.
+                          type: string
+                        tolerationSeconds:
+                          description: >-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                            default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                            and negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: >-
+                            Value is the taint value the toleration matches to. If the operator is Exists,
+                            the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    nullable: true
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: replicas and autoscaling exclude each other
+                  rule: "!has(self.replicas) || !has(self.autoscaling)"
+                - message: a DaemonSet takes neither replicas nor autoscaling
+                  rule: "!has(self.kind) || self.kind != 'DaemonSet' || !(has(self.replicas) || has(self.autoscaling))"
+                - message: hostNetwork and hostPorts exclude each other
+                  rule: "!has(self.hostNetwork) || !self.hostNetwork || !has(self.hostPorts) || size(self.hostPorts) == 0"
+            type: object
+        required:
+        - spec
+        title: GatewayParameters
+        type: object
+    served: true
+    storage: true

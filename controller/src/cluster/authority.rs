@@ -1,0 +1,175 @@
+//! The config stream's CA, which the replicas share through a Secret, and each replica's certificate from it.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use k8s_openapi::{ByteString, api::core::v1::Secret, jiff::Timestamp};
+use kube::{Api, Client, api::PostParams};
+use portico_config::stream::SERVER_NAME;
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
+
+use super::{Event, Events};
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+const CA_LIFE: Duration = DAY.saturating_mul(365);
+const CA_RENEWAL: Duration = DAY.saturating_mul(120);
+/// Long enough to outlast any time for which the API server is away.
+const SERVER_LIFE: Duration = DAY.saturating_mul(30);
+/// Nodes' clocks differ.
+const BACKDATE: Duration = DAY;
+const CHECK: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_secs(1);
+
+pub struct Authority {
+    secrets: Api<Secret>,
+    name: String,
+}
+
+struct Ca {
+    certificate_pem: String,
+    key: KeyPair,
+}
+
+impl Authority {
+    pub fn new(client: Client, namespace: &str, name: String) -> Self {
+        Self { secrets: Api::namespaced(client, namespace), name }
+    }
+
+    /// Each check issues a fresh server certificate, which only later handshakes see.
+    pub fn keep_current(self, events: Events) -> watch::Receiver<Option<TlsAcceptor>> {
+        let (sender, receiver) = watch::channel(None);
+        tokio::spawn(async move {
+            loop {
+                let now = Timestamp::now();
+                let wait = match self.load(now).await.and_then(|ca| Ok((ca.acceptor(now)?, ca))) {
+                    Ok((acceptor, ca)) => {
+                        sender.send_replace(Some(acceptor));
+                        let _ = events.send(Event::Authority(ca.certificate_pem)).await;
+                        CHECK
+                    }
+                    Err(error) => {
+                        tracing::warn!(
+                            error = format!("{error:#}"),
+                            "cannot load the CA from the Secret {}; trying again",
+                            self.name
+                        );
+                        RETRY
+                    }
+                };
+                tokio::time::sleep(wait).await;
+            }
+        });
+        receiver
+    }
+
+    /// Any replica may make or renew it. Of two that try at once, the API server refuses one, which then reads.
+    async fn load(&self, now: Timestamp) -> anyhow::Result<Ca> {
+        let found = self.secrets.get_opt(&self.name).await?;
+        let ca = match found.as_ref().map(Ca::read).transpose()? {
+            Some(ca) if !ca.is_due(now)? => return Ok(ca),
+            // With the same key and name, so that proxies trust it whichever of the two certificates they have.
+            Some(ca) => Ca::issue(ca.key, now)?,
+            None => Ca::issue(KeyPair::generate()?, now)?,
+        };
+        let mut secret = found
+            .clone()
+            .unwrap_or_else(|| Secret { type_: Some("kubernetes.io/tls".to_owned()), ..Secret::default() });
+        secret.metadata.name = Some(self.name.clone());
+        let entries = [("tls.crt", ca.certificate_pem.clone()), ("tls.key", ca.key.serialize_pem())];
+        secret.data =
+            Some(entries.into_iter().map(|(name, pem)| (name.to_owned(), ByteString(pem.into_bytes()))).collect());
+        match found {
+            Some(_) => self.secrets.replace(&self.name, &PostParams::default(), &secret).await?,
+            None => self.secrets.create(&PostParams::default(), &secret).await?,
+        };
+        tracing::info!("issued the config stream's CA");
+        Ok(ca)
+    }
+}
+
+impl Ca {
+    fn read(secret: &Secret) -> anyhow::Result<Self> {
+        let entry = |name: &str| {
+            let bytes = secret.data.as_ref().and_then(|data| data.get(name));
+            bytes
+                .map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned())
+                .with_context(|| format!("it has no {name}"))
+        };
+        let key = KeyPair::from_pem(&entry("tls.key")?)
+            .ok()
+            .context("tls.key is no key; delete the Secret to get a new CA")?;
+        Ok(Self { certificate_pem: entry("tls.crt")?, key })
+    }
+
+    fn issue(key: KeyPair, now: Timestamp) -> anyhow::Result<Self> {
+        let mut parameters = parameters(Vec::new(), "Portico config stream CA", now, CA_LIFE)?;
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        Ok(Self { certificate_pem: parameters.self_signed(&key)?.pem(), key })
+    }
+
+    fn is_due(&self, now: Timestamp) -> anyhow::Result<bool> {
+        let (_, pem) =
+            x509_parser::pem::parse_x509_pem(self.certificate_pem.as_bytes()).context("tls.crt is not PEM")?;
+        Ok(pem.parse_x509()?.validity().not_after.timestamp() < (now + CA_RENEWAL).as_second())
+    }
+
+    fn acceptor(&self, now: Timestamp) -> anyhow::Result<TlsAcceptor> {
+        let key = KeyPair::generate()?;
+        let mut parameters = parameters(vec![SERVER_NAME.to_owned()], SERVER_NAME, now, SERVER_LIFE)?;
+        parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        let certificate = parameters.signed_by(&key, &Issuer::from_ca_cert_pem(&self.certificate_pem, &self.key)?)?;
+        let config = rustls::ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+        Ok(Arc::new(config).into())
+    }
+}
+
+fn parameters(
+    names: Vec<String>,
+    common_name: &str,
+    now: Timestamp,
+    life: Duration,
+) -> anyhow::Result<CertificateParams> {
+    let mut parameters = CertificateParams::new(names)?;
+    parameters.distinguished_name.push(DnType::CommonName, common_name);
+    parameters.not_before = std::time::SystemTime::from(now - BACKDATE).into();
+    parameters.not_after = std::time::SystemTime::from(now + life).into();
+    Ok(parameters)
+}
+
+#[cfg(test)]
+mod tests {
+    use rustls::pki_types::{CertificateDer, pem::PemObject};
+
+    use super::*;
+
+    async fn handshakes(acceptor: TlsAcceptor, trusted: &Ca) -> bool {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(trusted.certificate_pem.as_bytes()).unwrap()).unwrap();
+        let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
+        let (client, server) = tokio::io::duplex(1 << 16);
+        let (client, _) =
+            tokio::join!(connector.connect(SERVER_NAME.try_into().unwrap(), client), acceptor.accept(server));
+        client.is_ok()
+    }
+
+    #[tokio::test]
+    async fn a_proxy_that_has_the_old_ca_trusts_the_renewed_one_and_no_other() {
+        let now = Timestamp::now();
+        let old = Ca::issue(KeyPair::generate().unwrap(), now - DAY * 300).unwrap();
+        assert!(old.is_due(now).unwrap());
+        let renewed = Ca::issue(KeyPair::from_pem(&old.key.serialize_pem()).unwrap(), now).unwrap();
+        assert!(!renewed.is_due(now).unwrap());
+        assert!(handshakes(renewed.acceptor(now).unwrap(), &old).await);
+        let stranger = Ca::issue(KeyPair::generate().unwrap(), now).unwrap();
+        assert!(!handshakes(stranger.acceptor(now).unwrap(), &old).await);
+    }
+}

@@ -1,0 +1,31 @@
+//! What the controller tells about itself.
+
+use std::sync::atomic::AtomicBool;
+
+use prometheus_client::{
+    metrics::{counter::Counter, gauge::Gauge},
+    registry::Registry,
+};
+
+#[derive(Default)]
+pub struct Metrics {
+    /// Whether it has had a whole picture of the cluster. It is ready from then on.
+    pub synced: AtomicBool,
+    pub leader: Gauge,
+    pub gateways: Gauge,
+    pub proxies: Gauge,
+    pub refused_streams: Counter,
+    pub failed_writes: Counter,
+}
+
+impl Metrics {
+    pub fn registry(&self) -> Registry {
+        let mut registry = Registry::with_prefix("portico_controller");
+        registry.register("leader", "Whether this replica is the one that writes", self.leader.clone());
+        registry.register("gateways", "Gateways of this controller's classes", self.gateways.clone());
+        registry.register("connected_proxies", "Proxies that follow this replica", self.proxies.clone());
+        registry.register("refused_streams", "Config streams whose token was refused", self.refused_streams.clone());
+        registry.register("failed_writes", "Writes to the API server that failed", self.failed_writes.clone());
+        registry
+    }
+}

@@ -1,0 +1,131 @@
+//! `portico controller`: every replica watches, translates and serves proxies, and the leader alone writes.
+
+mod api;
+mod apply;
+mod authority;
+mod crds;
+mod fetch;
+mod hub;
+mod leader;
+mod metrics;
+mod reconcile;
+mod status;
+mod stream;
+mod watch;
+mod writer;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use anyhow::Context;
+pub use crds::VERSIONS;
+use portico_config::stream::Report;
+use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Installation, Kind, Platform};
+use tokio::sync::mpsc;
+
+use self::{authority::Authority, hub::Hub, metrics::Metrics, reconcile::Reconciler};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// GatewayClasses with this controllerName are ours.
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_CONTROLLER_NAME)]
+    controller_name: String,
+    /// The controller's own namespace.
+    #[arg(long, default_value = "portico-system")]
+    namespace: String,
+    /// Names the leader's Lease, and with -ca the Secret of the config stream's CA.
+    #[arg(long, default_value = "portico")]
+    name: String,
+    /// This replica's name in the Lease.
+    #[arg(long, value_name = "NAME", env = "PORTICO_POD_NAME")]
+    pod_name: String,
+    /// The image of the proxies.
+    #[arg(long, value_name = "IMAGE")]
+    proxy_image: String,
+    /// The pull policy for that image.
+    #[arg(long, value_name = "POLICY", default_value = "IfNotPresent", value_parser = ["Always", "IfNotPresent", "Never"])]
+    proxy_image_pull_policy: String,
+    /// A Secret in each Gateway's namespace to pull it with. May be repeated.
+    #[arg(long, value_name = "NAME")]
+    proxy_image_pull_secret: Vec<String>,
+    /// Where proxies reach the config port.
+    #[arg(long, value_name = "HOST:PORT")]
+    config_address: String,
+    /// Serves config to proxies.
+    #[arg(long, value_name = "PORT", default_value_t = 15010)]
+    config_port: u16,
+    /// Serves /readyz and /livez.
+    #[arg(long, value_name = "PORT", default_value_t = 15011)]
+    health_port: u16,
+    /// Serves /metrics. 0 turns it off.
+    #[arg(long, value_name = "PORT", default_value_t = 15012)]
+    metrics_port: u16,
+}
+
+/// All that the reconciler hears.
+enum Event {
+    Crds(BTreeMap<Kind, crds::Installed>),
+    /// Every object of a kind, in place of those known so far.
+    Listed(Kind, Vec<watch::Seen>),
+    Changed(watch::Seen),
+    Deleted(Id),
+    Authority(String),
+    Leading(bool),
+    Reported {
+        pod: Id,
+        uid: String,
+        report: Report,
+    },
+}
+
+type Events = mpsc::Sender<Event>;
+
+pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
+    let mut termination = std::pin::pin!(crate::termination()?);
+    let metrics = Arc::new(Metrics::default());
+    let state = metrics.clone();
+    portico_admin::serve_health(arguments.health_port, move || {
+        if state.synced.load(Relaxed) { Ok(()) } else { Err("waiting for the API server, or for the Gateway API CRDs") }
+    })?;
+    if arguments.metrics_port != 0 {
+        portico_admin::serve_metrics(arguments.metrics_port, metrics.registry())?;
+    }
+    let port = arguments.config_port;
+    let listener = portico_admin::listen(port).with_context(|| format!("cannot listen on the config port {port}"))?;
+    let client = kube::Client::try_default().await.context("cannot find the cluster")?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), controller_name = arguments.controller_name, "starting");
+
+    let (events, inbox) = mpsc::channel(1024);
+    let hub = Arc::new(Hub::default());
+    let authority = Authority::new(client.clone(), &arguments.namespace, format!("{}-ca", arguments.name));
+    let tls = authority.keep_current(events.clone());
+    let server =
+        stream::Server { client: client.clone(), hub: hub.clone(), events: events.clone(), metrics: metrics.clone() };
+    tokio::spawn(server.serve(listener, tls));
+    tokio::spawn(crds::follow(client.clone(), events.clone()));
+    let lease =
+        leader::Lease { namespace: arguments.namespace.clone(), name: arguments.name, holder: arguments.pod_name };
+    let election = lease.contend(client.clone(), events.clone());
+
+    let installation = Installation {
+        namespace: arguments.namespace,
+        proxy_image: arguments.proxy_image,
+        pull_policy: arguments.proxy_image_pull_policy,
+        pull_secrets: arguments.proxy_image_pull_secret,
+        config_address: arguments.config_address,
+        ca_pem: String::new(),
+    };
+    let environment = Environment {
+        controller_name: arguments.controller_name,
+        crds: BTreeMap::new(),
+        platform: Platform::Cluster(installation),
+    };
+    tokio::select! {
+        () = Reconciler::new(client, environment, events, hub, metrics).run(inbox) => {}
+        () = &mut termination => {}
+    }
+    election.resign().await;
+    Ok(())
+}

@@ -1,0 +1,180 @@
+//! The controller's one loop: takes in events, translates, and hands the result to the proxies and the writer.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use portico_translate::{Environment, Id, Kind, Platform, Translator};
+use tokio::{sync::mpsc, task::AbortHandle};
+
+use super::{
+    Event, Events,
+    api::Api,
+    crds::{self, Installed},
+    fetch::{Fetched, Fetcher},
+    hub::Hub,
+    metrics::Metrics,
+    watch::{self, Seen},
+    writer::Writer,
+};
+
+/// Events that are translated together, at most.
+const BATCH: usize = 512;
+const REFETCH: Duration = Duration::from_secs(1);
+/// After this many tries, one Secret that cannot be fetched no longer holds up every other change.
+const MAX_HELD_ROUNDS: u32 = 5;
+
+pub struct Reconciler {
+    api: Api,
+    events: Events,
+    hub: Arc<Hub>,
+    metrics: Arc<Metrics>,
+    translator: Translator,
+    fetcher: Fetcher,
+    writer: Writer,
+    watches: BTreeMap<Kind, AbortHandle>,
+    unlisted: BTreeSet<Kind>,
+    has_authority: bool,
+    failed_fetches: u32,
+}
+
+impl Reconciler {
+    pub fn new(
+        client: kube::Client,
+        environment: Environment,
+        events: Events,
+        hub: Arc<Hub>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        let mut reconciler = Self {
+            api: Api { client, versions: Arc::default() },
+            events,
+            hub,
+            writer: Writer::new(metrics.clone()),
+            metrics,
+            translator: Translator::new(environment),
+            fetcher: Fetcher::default(),
+            watches: BTreeMap::new(),
+            unlisted: BTreeSet::new(),
+            has_authority: false,
+            failed_fetches: 0,
+        };
+        Kind::ALL.iter().filter(|kind| !kind.is_custom()).for_each(|kind| reconciler.watch(*kind));
+        reconciler
+    }
+
+    pub async fn run(mut self, mut inbox: mpsc::Receiver<Event>) {
+        let mut batch = Vec::new();
+        loop {
+            tokio::select! {
+                _ = inbox.recv_many(&mut batch, BATCH) => batch.drain(..).for_each(|event| self.take(event)),
+                () = self.writer.progress(&mut self.translator) => {}
+                () = tokio::time::sleep(REFETCH), if self.failed_fetches > 0 => {}
+            }
+            if self.is_whole().await {
+                self.publish();
+            }
+        }
+    }
+
+    /// Until the picture is whole, nothing is served, pruned or written.
+    async fn is_whole(&mut self) -> bool {
+        if !self.unlisted.is_empty() || !self.has_authority || !crds::has_required(&self.api.versions) {
+            self.failed_fetches = 0;
+            return false;
+        }
+        let fetched = self.fetcher.update(&self.api, &mut self.translator).await;
+        self.failed_fetches = if matches!(fetched, Fetched::All) { 0 } else { self.failed_fetches.saturating_add(1) };
+        !matches!(fetched, Fetched::Incomplete)
+            || (self.metrics.synced.load(Relaxed) && self.failed_fetches > MAX_HELD_ROUNDS)
+    }
+
+    fn publish(&mut self) {
+        let changes = self.translator.translate();
+        self.writer.note(&changes);
+        self.hub.publish(changes, self.translator.plan());
+        self.metrics.gateways.set(self.translator.plan().configs.len() as i64);
+        if !self.metrics.synced.swap(true, Relaxed) {
+            tracing::info!(gateways = self.translator.plan().configs.len(), "synced; serving proxies");
+        }
+        self.writer.dispatch(&self.api, &self.translator);
+    }
+
+    fn take(&mut self, event: Event) {
+        match event {
+            Event::Crds(installed) => self.set_crds(&installed),
+            Event::Listed(kind, objects) if self.watches.contains_key(&kind) => {
+                self.keep_only(kind, &objects.iter().map(Seen::id).collect());
+                objects.into_iter().for_each(|seen| self.insert(seen));
+                self.unlisted.remove(&kind);
+            }
+            Event::Changed(seen) if self.watches.contains_key(&seen.id().kind) => self.insert(seen),
+            // From a watch that has been stopped.
+            Event::Listed(..) | Event::Changed(_) => {}
+            Event::Deleted(id) if matches!(id.kind, Kind::Secret | Kind::ConfigMap) => {
+                self.fetcher.set_version(id, None)
+            }
+            Event::Deleted(id) => self.remove(&id),
+            Event::Authority(ca_pem) => {
+                let mut environment = self.translator.environment().clone();
+                if let Platform::Cluster(installation) = &mut environment.platform {
+                    installation.ca_pem = ca_pem;
+                }
+                self.translator.set_environment(environment);
+                self.has_authority = true;
+            }
+            Event::Leading(is_leader) => self.writer.set_leading(is_leader, self.translator.plan()),
+            Event::Reported { pod, uid, report } => self.writer.report(pod, uid, report),
+        }
+    }
+
+    fn insert(&mut self, seen: Seen) {
+        match seen {
+            Seen::Version(id, version) => self.fetcher.set_version(id, Some(version)),
+            Seen::Object(object, stored) => {
+                self.writer.observe(&object.id, stored);
+                self.translator.insert(*object);
+            }
+        }
+    }
+
+    fn remove(&mut self, id: &Id) {
+        self.writer.forget(id);
+        self.translator.remove(id);
+    }
+
+    fn keep_only(&mut self, kind: Kind, kept: &HashSet<&Id>) {
+        if matches!(kind, Kind::Secret | Kind::ConfigMap) {
+            return self.fetcher.forget_versions(kind);
+        }
+        let gone: Vec<Id> = self.translator.ids().filter(|id| id.kind == kind && !kept.contains(id)).cloned().collect();
+        gone.iter().for_each(|id| self.remove(id));
+    }
+
+    fn set_crds(&mut self, installed: &BTreeMap<Kind, Installed>) {
+        let versions = Arc::new(installed.iter().map(|(kind, installed)| (*kind, installed.version)).collect());
+        let before = std::mem::replace(&mut self.api.versions, versions);
+        for kind in Kind::ALL.iter().copied().filter(|kind| kind.is_custom()) {
+            if before.get(&kind) == self.api.versions.get(&kind) {
+                continue;
+            }
+            self.watches.remove(&kind).inspect(AbortHandle::abort);
+            if installed.contains_key(&kind) {
+                self.watch(kind);
+            } else {
+                self.unlisted.remove(&kind);
+                self.keep_only(kind, &HashSet::new());
+            }
+        }
+        let crds = installed.iter().map(|(kind, installed)| (*kind, installed.crd.clone())).collect();
+        self.translator.set_environment(Environment { crds, ..self.translator.environment().clone() });
+    }
+
+    fn watch(&mut self, kind: Kind) {
+        let controller_name = &self.translator.environment().controller_name;
+        self.watches.insert(kind, watch::spawn(&self.api, kind, controller_name, self.events.clone()));
+        self.unlisted.insert(kind);
+    }
+}

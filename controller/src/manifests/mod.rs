@@ -1,0 +1,174 @@
+//! Reads manifests from files, and does for them what the API server would: refuses mistakes, and fills in defaults.
+
+mod files;
+mod yaml;
+
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
+
+use anyhow::{anyhow, bail};
+pub use files::{Files, Version};
+use portico_translate::{
+    DEFAULT_CONTROLLER_NAME, Id, Kind, ObjectKey,
+    input::{Object, items, strict, text},
+};
+use serde_json::{Value, json};
+
+const DEFAULT_CLASS: &str = "portico";
+const DEFAULT_NAMESPACE: &str = "default";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A manifest, a folder of them (.yaml, .yml and .json, in subfolders too), or - for standard input.
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Origin {
+    file: Arc<str>,
+    line: u64,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Default)]
+pub struct Manifests {
+    pub objects: Vec<Object>,
+    /// What is assumed has none.
+    pub origins: BTreeMap<Id, Origin>,
+}
+
+impl Manifests {
+    fn add_file(&mut self, name: &str, content: &str) -> anyhow::Result<()> {
+        let file: Arc<str> = name.into();
+        for (index, document) in yaml::documents(content).enumerate() {
+            let (line, json) = document.map_err(|(line, message)| anyhow!("{name}:{line}: {message}"))?;
+            self.add(json, &Origin { file: file.clone(), line }).map_err(|fault| {
+                let line = yaml::line_of(content, index, &fault.path).unwrap_or(line);
+                anyhow!("{name}:{line}: {}{}", field_name(&fault.path), fault.message)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, mut json: Value, origin: &Origin) -> Result<(), strict::Fault> {
+        let fault = |path: &[&str], message: String| strict::Fault {
+            path: path.iter().map(|step| (*step).to_owned()).collect(),
+            message,
+        };
+        if json.is_null() {
+            return Ok(());
+        }
+        let (Some(api_version), Some(name)) = (json["apiVersion"].as_str(), json["kind"].as_str()) else {
+            return Err(fault(&[], "this is no Kubernetes object: it needs an apiVersion and a kind".to_owned()));
+        };
+        if name.ends_with("List") && json.get("items").is_some() {
+            return items(&json["items"]).iter().enumerate().try_for_each(|(index, item)| {
+                self.add(item.clone(), origin).map_err(|mut fault| {
+                    fault.path.splice(..0, ["items".to_owned(), index.to_string()]);
+                    fault
+                })
+            });
+        }
+        let Some(kind) = kind(api_version, name).map_err(|(field, message)| fault(&[field], message))? else {
+            return Ok(());
+        };
+        if text(&json["metadata"]["name"]).is_empty() {
+            return Err(fault(&["metadata"], "it needs a name".to_owned()));
+        }
+        apply_defaults(kind, &mut json);
+        let Some(verdict) = strict::check(kind, &json) else { return Ok(()) };
+        verdict?;
+        let object = Object::decode(kind, &json);
+        if let Some(first) = self.origins.insert(object.id.clone(), origin.clone()) {
+            return Err(fault(&["metadata", "name"], format!("{} is defined at {first} already", object.id)));
+        }
+        self.objects.push(object);
+        Ok(())
+    }
+
+    /// Our class, and every namespace that is in use.
+    fn add_assumed(&mut self) {
+        let mut assumed = BTreeMap::from([(
+            Kind::GatewayClass.of(&ObjectKey::cluster(DEFAULT_CLASS)),
+            json!({"controllerName": DEFAULT_CONTROLLER_NAME}),
+        )]);
+        let namespaces = self.origins.keys().map(|id| &id.key.namespace).filter(|namespace| !namespace.is_empty());
+        assumed.extend(
+            namespaces.map(|namespace| (Kind::Namespace.of(&ObjectKey::cluster(namespace.clone())), Value::Null)),
+        );
+        for (id, spec) in assumed.into_iter().filter(|(id, _)| !self.origins.contains_key(id)) {
+            self.objects.push(Object::decode(id.kind, &json!({"metadata": {"name": id.key.name}, "spec": spec})));
+        }
+    }
+}
+
+impl Files {
+    pub fn load(&self, version: &Version) -> anyhow::Result<Manifests> {
+        let mut manifests = Manifests::default();
+        self.read(version, |name, content| manifests.add_file(name, content))?;
+        manifests.add_assumed();
+        Ok(manifests)
+    }
+
+    /// Fails on a path that has nothing to read, which on the command line is a mistake.
+    pub fn load_first(&self) -> anyhow::Result<(Version, Manifests)> {
+        let version = self.version()?;
+        if self.is_empty(&version) {
+            bail!("there is no .yaml, .yml or .json file in {self}");
+        }
+        self.load(&version).map(|manifests| (version, manifests))
+    }
+}
+
+/// `None` for a kind that has nothing to do with us. The error has the field at fault.
+fn kind(api_version: &str, name: &str) -> Result<Option<Kind>, (&'static str, String)> {
+    let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
+    let is_version =
+        |kind: Kind| version == kind.version() || (kind.is_custom() && crate::cluster::VERSIONS.contains(&version));
+    let namesake = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
+    let expected = |kind: &Kind| format!("expected kind {} with apiVersion {}", kind.name(), kind.api_version());
+    match (Kind::find(group, name), namesake) {
+        (Some(kind), _) if is_version(kind) || kind.is_generated() => Ok(Some(kind)),
+        (Some(kind), _) => Err(("apiVersion", expected(&kind))),
+        (None, Some(kind)) if kind.group() == group => Err(("kind", expected(kind))),
+        // Other projects have a Gateway or a Service too, so only a near miss counts as a mistake.
+        (None, Some(kind)) if group.is_empty() || strsim::levenshtein(group, kind.group()) <= 3 => {
+            Err(("apiVersion", expected(kind)))
+        }
+        _ if Kind::ALL.iter().any(|kind| kind.is_custom() && kind.group() == group) => {
+            Err(("kind", format!("Portico knows no kind {name:?} in {group}")))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The CRDs' own defaults are the translator's reading of an absent field.
+fn apply_defaults(kind: Kind, json: &mut Value) {
+    let mut default = |section: &str, field: &str, value: &str| {
+        if let Some(Value::Object(fields)) = json.get_mut(section)
+            && fields.get(field).is_none_or(|given| given.is_null() || given == "")
+        {
+            fields.insert(field.to_owned(), value.into());
+        }
+    };
+    if kind.is_namespaced() {
+        default("metadata", "namespace", DEFAULT_NAMESPACE);
+    }
+    if kind == Kind::Gateway {
+        default("spec", "gatewayClassName", DEFAULT_CLASS);
+    }
+}
+
+/// `spec.rules[0].name: `, or nothing for the whole document.
+fn field_name(path: &[String]) -> String {
+    let step = |step: &String| {
+        if step.parse::<usize>().is_ok() { format!("[{step}]") } else { format!(".{}", step.escape_debug()) }
+    };
+    let name: String = path.iter().map(step).collect();
+    name.strip_prefix('.').map(|name| format!("{name}: ")).unwrap_or_default()
+}

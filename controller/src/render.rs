@@ -1,0 +1,62 @@
+//! `portico render`: what the controller would write first, before any pod is running.
+
+use std::io::{ErrorKind, Write};
+
+use portico_translate::{
+    DEFAULT_CONTROLLER_NAME, Environment, Installation, Platform, Translator,
+    status::{self, Stamp},
+};
+use serde_json::{Value, json};
+
+use crate::manifests::{self, Files};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    manifests: manifests::Arguments,
+}
+
+pub fn main(arguments: &Arguments) -> anyhow::Result<()> {
+    let (_, manifests) = Files::open(&arguments.manifests)?.load_first()?;
+    let environment =
+        Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Cluster(chart_defaults()));
+    let mut translator = Translator::new(environment);
+    manifests.objects.into_iter().for_each(|object| translator.insert(object));
+    translator.translate();
+    let plan = translator.plan();
+
+    let attempts = plan.provisions.values().filter_map(|provision| provision.attempts.first());
+    let objects = attempts.flat_map(|attempt| &attempt.manifests).map(|manifest| manifest.json.clone());
+    // A fixed time makes the same manifests give the same output.
+    let stamp = Stamp { controller_name: DEFAULT_CONTROLLER_NAME, now: "1970-01-01T00:00:00Z" };
+    let statuses = plan.statuses.iter().filter_map(|(id, status)| {
+        status.warnings.iter().for_each(|warning| eprintln!("warning: {id}: {}: {}", warning.reason, warning.message));
+        let mut metadata = json!({"name": id.key.name});
+        if id.kind.is_namespaced() {
+            metadata["namespace"] = json!(id.key.namespace);
+        }
+        let status = status::merge(status, &Value::Null, &stamp)?;
+        Some(json!({"apiVersion": id.kind.api_version(), "kind": id.kind.name(), "metadata": metadata, "status": status}))
+    });
+
+    let mut out = std::io::stdout().lock();
+    for document in objects.chain(statuses) {
+        match write!(out, "---\n{}", serde_saphyr::to_string(&document)?) {
+            // Whoever reads has seen enough, as `head` does.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
+            result => result?,
+        }
+    }
+    Ok(())
+}
+
+fn chart_defaults() -> Installation {
+    Installation {
+        namespace: "portico-system".to_owned(),
+        proxy_image: concat!("localhost/portico-proxy:", env!("CARGO_PKG_VERSION")).to_owned(),
+        pull_policy: "IfNotPresent".to_owned(),
+        pull_secrets: Vec::new(),
+        config_address: "portico.portico-system.svc:15010".to_owned(),
+        ca_pem: "(the controller's CA)".to_owned(),
+    }
+}

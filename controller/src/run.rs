@@ -1,0 +1,179 @@
+//! `portico run`: the translator and a proxy for each Gateway in one process, fed from files.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::{IpAddr, SocketAddr},
+    num::NonZeroUsize,
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use futures_util::future::join_all;
+use portico_config::{Delta, Port};
+use portico_server::{Options, Proxy};
+use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Kind, ObjectKey, Platform, Translator};
+use tracing::{error, info, warn};
+
+use crate::manifests::{self, Files, Manifests, Version};
+
+const POLL: Duration = Duration::from_millis(100);
+const DRAIN: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    manifests: manifests::Arguments,
+    /// The address to listen on. 0.0.0.0 or :: lets other machines in.
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    address: IpAddr,
+    /// Threads that carry each Gateway's traffic [default: the CPU limit, else the cores, at most 8]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+struct Local {
+    address: IpAddr,
+    threads: NonZeroUsize,
+    translator: Translator,
+    proxies: BTreeMap<ObjectKey, Proxy>,
+    announced: BTreeSet<(ObjectKey, Port)>,
+}
+
+pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
+    let mut termination = std::pin::pin!(crate::termination()?);
+    let files = Files::open(&arguments.manifests)?;
+    let (mut loaded, manifests) = files.load_first()?;
+    let mut local = Local {
+        address: arguments.address,
+        threads: arguments.threads.unwrap_or_else(portico_server::default_threads),
+        translator: Translator::new(Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Local)),
+        proxies: BTreeMap::new(),
+        announced: BTreeSet::new(),
+    };
+    local.serve(manifests).await?;
+    local.check_any_bound()?;
+
+    let mut seen = Ok(loaded.clone());
+    loop {
+        tokio::select! {
+            () = &mut termination => break,
+            version = next_version(&files, &seen) => seen = version,
+        }
+        let reloaded = seen.clone().map_err(anyhow::Error::msg).and_then(|version| {
+            version.check_not_truncated(&loaded)?;
+            Ok((files.load(&version)?, version))
+        });
+        match reloaded {
+            Ok((manifests, version)) => {
+                local.serve(manifests).await?;
+                loaded = version;
+                info!("reloaded");
+            }
+            Err(error) => error!("{} (the last good config is still served)", crate::one_line(&format!("{error:#}"))),
+        }
+    }
+    info!("finishing open requests; interrupt again to stop at once");
+    tokio::select! {
+        _ = join_all(local.proxies.values().map(|proxy| proxy.drain(DRAIN))) => {}
+        () = crate::termination()? => {}
+    }
+    Ok(())
+}
+
+/// Waits until the files differ from `seen` and have stopped changing, so that none is read half-written.
+async fn next_version(files: &Files, seen: &Result<Version, String>) -> Result<Version, String> {
+    let mut last = None;
+    loop {
+        tokio::time::sleep(POLL).await;
+        let now = files.version().map_err(|error| format!("{error:#}"));
+        if now != *seen && last.as_ref() == Some(&now) {
+            return now;
+        }
+        last = Some(now);
+    }
+}
+
+impl Local {
+    async fn serve(&mut self, Manifests { objects, origins }: Manifests) -> anyhow::Result<()> {
+        let present: BTreeSet<&Id> = objects.iter().map(|object| &object.id).collect();
+        let gone: Vec<Id> = self.translator.ids().filter(|id| !present.contains(id)).cloned().collect();
+        gone.iter().for_each(|id| self.translator.remove(id));
+        objects.into_iter().for_each(|object| self.translator.insert(object));
+        let changes = self.translator.translate();
+
+        let plan = self.translator.plan();
+        for (id, origin) in &origins {
+            let problems = match plan.statuses.get(id) {
+                Some(status) if changes.statuses.contains(id) && status.has_no_parent() => {
+                    vec!["spec.parentRefs names no Gateway or ListenerSet that is served here".to_owned()]
+                }
+                Some(status) if changes.statuses.contains(id) => status.problems(),
+                None if id.kind == Kind::Gateway => {
+                    vec!["it is not served, since its class is not Portico's".to_owned()]
+                }
+                _ => Vec::new(),
+            };
+            problems.iter().for_each(|problem| warn!("{}", crate::one_line(&format!("{origin}: {id}: {problem}"))));
+        }
+        if plan.configs.is_empty() {
+            warn!("there is no Gateway to serve yet");
+        }
+
+        // Ports are given up first, since another Gateway may be about to take them.
+        let (removed, changed): (Vec<_>, Vec<_>) = changes.configs.into_iter().partition(|(_, delta)| delta.is_none());
+        for (gateway, delta) in removed.into_iter().chain(changed) {
+            self.apply(gateway, delta).await?;
+        }
+        self.announce();
+        Ok(())
+    }
+
+    async fn apply(&mut self, gateway: ObjectKey, delta: Option<Delta>) -> anyhow::Result<()> {
+        let Some(delta) = delta else {
+            if let Some(proxy) = self.proxies.remove(&gateway) {
+                proxy.apply(Delta { reset: true, ..Delta::default() }).await;
+                tokio::spawn(async move { proxy.drain(DRAIN).await });
+            }
+            return Ok(());
+        };
+        let proxy = match self.proxies.remove(&gateway) {
+            Some(proxy) => proxy,
+            None => Proxy::start(Options { bind: Some(self.address), threads: self.threads, pod_name: None })
+                .with_context(|| format!("cannot start the threads of Gateway {gateway}"))?,
+        };
+        proxy.apply(delta).await;
+        self.proxies.insert(gateway, proxy);
+        Ok(())
+    }
+
+    /// The proxy logs a port that it cannot bind.
+    fn announce(&mut self) {
+        let mut bound = BTreeSet::new();
+        for (gateway, config) in &self.translator.plan().configs {
+            let unbound =
+                self.proxies.get(gateway).map(|proxy| proxy.reports().borrow().unbound.clone()).unwrap_or_default();
+            let ports = config.listeners.values().map(|listener| listener.socket());
+            bound.extend(
+                ports.filter(|port| unbound.iter().all(|it| it.port != *port)).map(|port| (gateway.clone(), port)),
+            );
+        }
+        for (gateway, port) in bound.difference(&self.announced) {
+            info!(
+                "Gateway {gateway} is listening on {} ({})",
+                SocketAddr::new(self.address, port.number),
+                port.transport.as_str()
+            );
+        }
+        self.announced = bound;
+    }
+
+    fn check_any_bound(&self) -> anyhow::Result<()> {
+        let failure = self.proxies.values().find_map(|proxy| proxy.reports().borrow().unbound.first().cloned());
+        match failure.filter(|_| self.announced.is_empty()) {
+            Some(failure) => {
+                bail!("cannot listen on {}: {}", SocketAddr::new(self.address, failure.port.number), failure.message)
+            }
+            None => Ok(()),
+        }
+    }
+}

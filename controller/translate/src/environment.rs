@@ -1,0 +1,51 @@
+//! What translation needs to know besides the resources.
+
+use std::collections::BTreeMap;
+
+use crate::Kind;
+
+pub const DEFAULT_CONTROLLER_NAME: &str = "gateway.portico.dev/controller";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Environment {
+    pub controller_name: String,
+    /// The custom kinds that are installed.
+    pub crds: BTreeMap<Kind, Crd>,
+    pub platform: Platform,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Crd {
+    /// The Gateway API release that it came with, such as `v1.6.3`.
+    pub bundle_version: Option<String>,
+    pub experimental: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Platform {
+    Cluster(Installation),
+    /// The proxies run in this process: nothing is provisioned, and ExternalName Services are backends.
+    Local,
+}
+
+/// How the controller is installed, as far as the proxies' pods must know.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Installation {
+    pub namespace: String,
+    pub proxy_image: String,
+    pub pull_policy: String,
+    pub pull_secrets: Vec<String>,
+    /// The `host:port` of the config stream.
+    pub config_address: String,
+    /// What signs the config stream's certificate.
+    pub ca_pem: String,
+}
+
+impl Environment {
+    /// As if every CRD of the newest supported release were installed, from the experimental channel.
+    pub fn with_every_crd(controller_name: String, platform: Platform) -> Self {
+        let crd = Crd { bundle_version: Some("v1.6.3".to_owned()), experimental: true };
+        let crds = Kind::ALL.iter().filter(|kind| kind.is_custom()).map(|kind| (*kind, crd.clone())).collect();
+        Self { controller_name, crds, platform }
+    }
+}

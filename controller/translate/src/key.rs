@@ -1,0 +1,161 @@
+//! How objects are named: their kinds, and their keys within a kind.
+
+use std::{fmt, sync::Arc};
+
+pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
+
+/// The namespace of a cluster-scoped object is empty.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey {
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
+}
+
+impl ObjectKey {
+    pub fn new(namespace: impl Into<Arc<str>>, name: impl Into<Arc<str>>) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn cluster(name: impl Into<Arc<str>>) -> Self {
+        Self::new("", name)
+    }
+
+    /// The object of that name in this one's namespace.
+    pub fn sibling(&self, name: impl Into<Arc<str>>) -> Self {
+        Self::new(self.namespace.clone(), name)
+    }
+
+    /// What a reference written in this object points at.
+    pub fn referent(&self, namespace: Option<&str>, name: &str) -> Self {
+        namespace.map_or_else(|| self.sibling(name), |namespace| Self::new(namespace, name))
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.namespace.is_empty() { f.write_str(&self.name) } else { write!(f, "{}/{}", self.namespace, self.name) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
+    pub kind: Kind,
+    pub key: ObjectKey,
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind.name(), self.key)
+    }
+}
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident = $group:expr, $version:literal, $name:literal, $plural:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind {
+            $($(#[$doc])* $kind,)*
+        }
+
+        impl Kind {
+            pub const ALL: &[Kind] = &[$(Kind::$kind,)*];
+
+            fn names(self) -> [&'static str; 4] {
+                match self {
+                    $(Kind::$kind => [$group, $version, $name, $plural],)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    GatewayClass = GATEWAY_GROUP, "v1", "GatewayClass", "gatewayclasses";
+    Gateway = GATEWAY_GROUP, "v1", "Gateway", "gateways";
+    ListenerSet = GATEWAY_GROUP, "v1", "ListenerSet", "listenersets";
+    HttpRoute = GATEWAY_GROUP, "v1", "HTTPRoute", "httproutes";
+    GrpcRoute = GATEWAY_GROUP, "v1", "GRPCRoute", "grpcroutes";
+    TlsRoute = GATEWAY_GROUP, "v1", "TLSRoute", "tlsroutes";
+    TcpRoute = GATEWAY_GROUP, "v1", "TCPRoute", "tcproutes";
+    UdpRoute = GATEWAY_GROUP, "v1", "UDPRoute", "udproutes";
+    ReferenceGrant = GATEWAY_GROUP, "v1", "ReferenceGrant", "referencegrants";
+    BackendTlsPolicy = GATEWAY_GROUP, "v1", "BackendTLSPolicy", "backendtlspolicies";
+    GatewayClassParameters = portico_crds::GROUP, "v1alpha1", "GatewayClassParameters", "gatewayclassparameters";
+    GatewayParameters = portico_crds::GROUP, "v1alpha1", "GatewayParameters", "gatewayparameters";
+    Namespace = "", "v1", "Namespace", "namespaces";
+    Node = "", "v1", "Node", "nodes";
+    Secret = "", "v1", "Secret", "secrets";
+    ConfigMap = "", "v1", "ConfigMap", "configmaps";
+    EndpointSlice = "discovery.k8s.io", "v1", "EndpointSlice", "endpointslices";
+    Service = "", "v1", "Service", "services";
+    ServiceAccount = "", "v1", "ServiceAccount", "serviceaccounts";
+    /// Ours are watched whole, while others are fetched when something refers to them.
+    GeneratedConfigMap = "", "v1", "ConfigMap", "configmaps";
+    Deployment = "apps", "v1", "Deployment", "deployments";
+    DaemonSet = "apps", "v1", "DaemonSet", "daemonsets";
+    StatefulSet = "apps", "v1", "StatefulSet", "statefulsets";
+    Autoscaler = "autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers";
+    DisruptionBudget = "policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets";
+    Pod = "", "v1", "Pod", "pods";
+    /// Only those about a pod that could not be created: a DaemonSet or StatefulSet says so nowhere else.
+    Event = "", "v1", "Event", "events";
+}
+
+impl Kind {
+    pub fn find(group: &str, name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.group() == group && kind.name() == name)
+    }
+
+    pub fn group(self) -> &'static str {
+        self.names()[0]
+    }
+
+    pub fn version(self) -> &'static str {
+        self.names()[1]
+    }
+
+    pub fn name(self) -> &'static str {
+        self.names()[2]
+    }
+
+    pub fn plural(self) -> &'static str {
+        self.names()[3]
+    }
+
+    pub fn api_version(self) -> String {
+        if self.group().is_empty() { self.version().to_owned() } else { format!("{}/{}", self.group(), self.version()) }
+    }
+
+    pub fn of(self, key: &ObjectKey) -> Id {
+        Id { kind: self, key: key.clone() }
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(self, Self::GatewayClass | Self::GatewayClassParameters | Self::Namespace | Self::Node)
+    }
+
+    /// Whether it exists only once its CRD is installed.
+    pub fn is_custom(self) -> bool {
+        [GATEWAY_GROUP, portico_crds::GROUP].contains(&self.group())
+    }
+
+    pub fn is_route(self) -> bool {
+        matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::TlsRoute | Self::TcpRoute | Self::UdpRoute)
+    }
+
+    pub fn is_workload(self) -> bool {
+        matches!(self, Self::Deployment | Self::DaemonSet | Self::StatefulSet)
+    }
+
+    /// Whether the only objects of interest are those that carry our label.
+    pub fn is_generated(self) -> bool {
+        self.is_workload()
+            || matches!(
+                self,
+                Self::ServiceAccount | Self::GeneratedConfigMap | Self::Autoscaler | Self::DisruptionBudget | Self::Pod
+            )
+    }
+
+    pub fn has_status(self) -> bool {
+        self.group() == GATEWAY_GROUP && self != Self::ReferenceGrant
+    }
+}

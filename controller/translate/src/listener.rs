@@ -1,0 +1,209 @@
+//! One listener of a Gateway or ListenerSet, judged on its own.
+
+use std::sync::Arc;
+
+use gateway_api::experimental::gateways::{GatewayListeners, GatewayListenersTlsMode, GatewayTlsFrontend};
+use portico_config::{Certificate, ClientValidation, Hostname, ListenerId, Port, Protocol};
+use serde_json::json;
+
+use crate::{
+    GATEWAY_GROUP, Id, Kind,
+    attach::Slot,
+    input::{items, port, text},
+    selector::Namespaces,
+    status::Problem,
+    tls::{self, secret_reference},
+    view::View,
+};
+
+#[derive(PartialEq)]
+pub struct Listener {
+    /// The Gateway or ListenerSet.
+    pub owner: Id,
+    pub slot: Slot,
+    /// `None` if the port or the protocol is of no use.
+    pub binding: Option<(Port, Protocol)>,
+    /// `None` if it cannot serve.
+    pub config: Option<Arc<portico_config::Listener>>,
+    pub refusal: Option<Problem>,
+    pub unresolved: Option<Problem>,
+    pub conflict: Option<Problem>,
+    pub overlap: Option<Problem>,
+}
+
+/// Client certificate validation belongs to the Gateway, also for its ListenerSets' listeners.
+pub struct Frontend<'a> {
+    pub gateway: &'a Id,
+    pub spec: Option<&'a GatewayTlsFrontend>,
+}
+
+pub fn translate(view: &View, owner: &Id, index: usize, spec: &GatewayListeners, frontend: &Frontend) -> Listener {
+    let field = format!("spec.listeners[{index}]");
+    let mut unresolved = Vec::new();
+    let protocol = protocol(spec);
+    let hostname = spec.hostname.as_deref().map(Hostname::parse).transpose();
+    let namespaces = spec.allowed_routes.as_ref().map(|allowed| &allowed.namespaces);
+    let slot = Slot {
+        id: match owner.kind {
+            Kind::Gateway => ListenerId::new(spec.name.as_str()),
+            _ => ListenerId::new(format!("{}/{}", owner.key, spec.name)),
+        },
+        name: spec.name.clone(),
+        port: spec.port,
+        hostname: hostname
+            .as_ref()
+            .ok()
+            .cloned()
+            .flatten()
+            .filter(|_| !matches!(protocol, Some(Protocol::Tcp | Protocol::Udp))),
+        kinds: kinds(view, spec, protocol, &field, &mut unresolved),
+        namespaces: Namespaces::decode(&namespaces, "Same", &owner.key.namespace),
+    };
+
+    let mut config = || {
+        let protocol = protocol.ok_or_else(|| {
+            let message = format!("{field}.protocol: {:?} is not HTTP, HTTPS, TLS, TCP or UDP", spec.protocol);
+            Problem::new("UnsupportedProtocol", message)
+        })?;
+        let unsupported = |message: String| Problem::new("UnsupportedValue", format!("{field}.{message}"));
+        let port = port(spec.port).ok_or_else(|| unsupported(format!("port: {} is not from 1 to 65535", spec.port)))?;
+        hostname.as_ref().map_err(|error| unsupported(format!("hostname: {error}")))?;
+        if protocol == Protocol::Https && is_passthrough(spec) {
+            return Err(unsupported("tls.mode: HTTPS always terminates; use protocol TLS to pass through".to_owned()));
+        }
+        let terminates = matches!(protocol, Protocol::Https | Protocol::TlsTerminate);
+        let certificates =
+            if terminates { certificates(view, owner, spec, &field, &mut unresolved) } else { Vec::new() };
+        let client_validation =
+            if protocol == Protocol::Https { frontend.validation(view, port, &mut unresolved)? } else { None };
+        let hostname = slot.hostname.clone();
+        Ok((!terminates || !certificates.is_empty())
+            .then(|| Arc::new(portico_config::Listener { port, protocol, hostname, certificates, client_validation })))
+    };
+    let config = config();
+    Listener {
+        owner: owner.clone(),
+        binding: port(spec.port)
+            .zip(protocol)
+            .map(|(number, protocol)| (Port { number, transport: protocol.transport() }, protocol)),
+        slot,
+        refusal: config.as_ref().err().cloned(),
+        config: config.ok().flatten(),
+        unresolved: Problem::summary(&unresolved),
+        conflict: None,
+        overlap: None,
+    }
+}
+
+fn is_passthrough(spec: &GatewayListeners) -> bool {
+    spec.tls.as_ref().is_some_and(|tls| tls.mode == Some(GatewayListenersTlsMode::Passthrough))
+}
+
+fn protocol(spec: &GatewayListeners) -> Option<Protocol> {
+    Some(match spec.protocol.as_str() {
+        "HTTP" => Protocol::Http,
+        "HTTPS" => Protocol::Https,
+        "TLS" if is_passthrough(spec) => Protocol::TlsPassthrough,
+        "TLS" => Protocol::TlsTerminate,
+        "TCP" => Protocol::Tcp,
+        "UDP" => Protocol::Udp,
+        _ => return None,
+    })
+}
+
+fn kinds(
+    view: &View,
+    spec: &GatewayListeners,
+    protocol: Option<Protocol>,
+    field: &str,
+    unresolved: &mut Vec<Problem>,
+) -> Vec<Kind> {
+    let suited: &[Kind] = match protocol {
+        Some(Protocol::Http | Protocol::Https) => &[Kind::HttpRoute, Kind::GrpcRoute],
+        Some(Protocol::TlsPassthrough | Protocol::TlsTerminate) => &[Kind::TlsRoute],
+        Some(Protocol::Tcp) => &[Kind::TcpRoute],
+        Some(Protocol::Udp) => &[Kind::UdpRoute],
+        Some(Protocol::Unknown) | None => &[],
+    };
+    let mut kinds: Vec<Kind> = suited.iter().copied().filter(|kind| view.environment.crds.contains_key(kind)).collect();
+    let asked = spec.allowed_routes.as_ref().and_then(|allowed| allowed.kinds.as_deref()).unwrap_or_default();
+    let mut chosen = Vec::new();
+    for (index, entry) in asked.iter().enumerate() {
+        let group = entry.group.as_deref().unwrap_or(GATEWAY_GROUP);
+        match Kind::find(group, &entry.kind) {
+            Some(kind) if kinds.contains(&kind) => chosen.push(kind),
+            found => {
+                let cause = if found.is_some_and(|kind| suited.contains(&kind)) {
+                    format!("the CRD of {} is not installed", entry.kind)
+                } else {
+                    format!("kind {:?} in group {group:?} is no route for protocol {}", entry.kind, spec.protocol)
+                };
+                unresolved
+                    .push(Problem::new("InvalidRouteKinds", format!("{field}.allowedRoutes.kinds[{index}]: {cause}")));
+            }
+        }
+    }
+    kinds.retain(|kind| asked.is_empty() || chosen.contains(kind));
+    kinds
+}
+
+fn certificates(
+    view: &View,
+    owner: &Id,
+    spec: &GatewayListeners,
+    field: &str,
+    unresolved: &mut Vec<Problem>,
+) -> Vec<Certificate> {
+    let field = format!("{field}.tls.certificateRefs");
+    let references = spec.tls.as_ref().and_then(|tls| tls.certificate_refs.as_deref()).unwrap_or_default();
+    if references.is_empty() {
+        unresolved.push(Problem::new("InvalidCertificateRef", format!("{field}: name a Secret to terminate TLS with")));
+    }
+    let resolve = |(index, to): (usize, _)| {
+        let certificate = tls::certificate(view, owner, &to, "InvalidCertificateRef");
+        certificate.map_err(|problem| unresolved.push(problem.at(&format!("{field}[{index}]")))).ok()
+    };
+    references.iter().map(|to| secret_reference!(to)).enumerate().filter_map(resolve).collect()
+}
+
+impl Frontend<'_> {
+    fn validation(
+        &self,
+        view: &View,
+        port: u16,
+        unresolved: &mut Vec<Problem>,
+    ) -> Result<Option<ClientValidation>, Problem> {
+        let Some(spec) = self.spec else { return Ok(None) };
+        // The default's and a port's are two types of one shape.
+        let (field, validation) =
+            match spec.per_port.iter().flatten().zip(0..).find(|(entry, _)| entry.port == i32::from(port)) {
+                Some((entry, index)) => {
+                    (format!("spec.tls.frontend.perPort[{index}].tls"), json!(entry.tls.validation))
+                }
+                None => ("spec.tls.frontend.default".to_owned(), json!(spec.default.validation)),
+            };
+        if validation.is_null() {
+            return Ok(None);
+        }
+        let field = format!("{field}.validation.caCertificateRefs");
+        let mut ca_pem = String::new();
+        for (index, to) in items(&validation["caCertificateRefs"]).iter().enumerate() {
+            let (group, kind, name) = (text(&to["group"]), text(&to["kind"]), text(&to["name"]));
+            let to = tls::Reference { group, kind, namespace: to["namespace"].as_str(), name };
+            match tls::ca_bundle(view, self.gateway, &to, "InvalidCACertificateKind") {
+                Ok(pem) => ca_pem.push_str(&pem),
+                Err(problem) => unresolved.push(problem.at(&format!("{field}[{index}]"))),
+            }
+        }
+        if ca_pem.is_empty() {
+            return Err(Problem::new("NoValidCACertificate", format!("{field} of the Gateway: none is valid")));
+        }
+        Ok(Some(ClientValidation { ca_pem, insecure_fallback: validation["mode"] == "AllowInsecureFallback" }))
+    }
+
+    pub fn has_insecure_fallback(&self) -> bool {
+        let spec = json!(self.spec);
+        let per_port = items(&spec["perPort"]).iter().map(|entry| &entry["tls"]);
+        per_port.chain([&spec["default"]]).any(|tls| tls["validation"]["mode"] == "AllowInsecureFallback")
+    }
+}

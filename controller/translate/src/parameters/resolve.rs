@@ -1,0 +1,222 @@
+//! Defaults, then the class's layer, then the Gateway's. What the CRDs' rules refuse is refused again here: a file has
+//! passed no admission, and two valid layers can add up to an invalid whole.
+
+use portico_config::Settings;
+use portico_crds::{
+    Autoscaling, DisruptionBudget, Duration, HostPort, PodTemplate, Proxy, Resources, Role, Service, ServiceType,
+    Workload, WorkloadKind,
+};
+use serde_json::Value;
+
+use super::{Layers, layer};
+use crate::{
+    input::{Decoded, Labels, milliseconds},
+    provision::{names, pod},
+};
+
+const DEFAULT_HEALTH_PORT: u16 = 15021;
+const DEFAULT_METRICS_PORT: u16 = 15020;
+
+#[derive(PartialEq)]
+pub struct Resolved {
+    pub service_type: ServiceType,
+    /// Only the fields that the type can use are left.
+    pub service: Service,
+    pub pools: Vec<Pool>,
+    pub settings: Settings,
+}
+
+#[derive(PartialEq)]
+pub struct Pool {
+    /// `None` for the one pool of parameters that list none.
+    pub name: Option<String>,
+    pub role: Role,
+    pub kind: WorkloadKind,
+    pub scale: Scale,
+    pub disruption_budget: Option<DisruptionBudget>,
+    pub resources: Option<Resources>,
+    pub threads: Option<u16>,
+    pub shutdown_delay_ms: u64,
+    pub shutdown_drain_ms: u64,
+    pub health_port: u16,
+    pub metrics_port: Option<u16>,
+    pub node_selector: Labels,
+    pub tolerations: Vec<Value>,
+    pub host_network: bool,
+    pub host_ports: Vec<HostPort>,
+    /// Each layer's patch, in order.
+    pub pod_templates: Vec<PodTemplate>,
+}
+
+#[derive(PartialEq)]
+pub enum Scale {
+    /// By the nodes, or by whoever scales it.
+    Unmanaged,
+    Fixed(u32),
+    Auto {
+        min: u32,
+        max: u32,
+        cpu_percent: u16,
+    },
+}
+
+pub fn resolve(layers: &Layers) -> Decoded<Resolved> {
+    let Layers { class, overlay } = layers;
+    let mut names: Vec<Option<&str>> = Vec::new();
+    for pools in [&class.pools, &overlay.pools].into_iter().flatten() {
+        for (index, pool) in pools.iter().enumerate() {
+            if !names::is_label(&pool.name) || pools.iter().take(index).any(|other| other.name == pool.name) {
+                return Err(format!("spec.pools[{index}].name: {:?} is not a DNS label of its own", pool.name));
+            }
+            names.extend(Some(Some(pool.name.as_str())).filter(|name| !names.contains(name)));
+        }
+    }
+    if names.is_empty() {
+        names.push(None);
+    }
+    let pools: Vec<Pool> = names.into_iter().map(|name| pool(layers, name)).collect::<Decoded<_>>()?;
+    let (service_type, service) = service(layers, &pools)?;
+    let proxy = layer::over(&class.proxy.clone().unwrap_or_default(), &overlay.proxy)?;
+    Ok(Resolved { service_type, service, pools, settings: settings(proxy)? })
+}
+
+fn service(layers: &Layers, pools: &[Pool]) -> Decoded<(ServiceType, Service)> {
+    let mut service = layer::over(&layers.class.service.clone().unwrap_or_default(), &layers.overlay.service)?;
+    let on_hosts = pools.iter().all(|pool| pool.host_network);
+    let kind = service.r#type.unwrap_or(if on_hosts { ServiceType::ClusterIP } else { ServiceType::LoadBalancer });
+    let (balanced, on_nodes) = (kind == ServiceType::LoadBalancer, kind != ServiceType::ClusterIP);
+    // What is inherited and of no use is dropped. What the Gateway itself asks for must not be lost in silence.
+    let own = layers.overlay.service.clone().unwrap_or_default();
+    let unusable = [
+        ("loadBalancerClass", own.load_balancer_class.is_some() && !balanced),
+        ("loadBalancerSourceRanges", own.load_balancer_source_ranges.is_some() && !balanced),
+        ("externalTrafficPolicy", own.external_traffic_policy.is_some() && !on_nodes),
+        ("nodePorts", own.node_ports.is_some() && !on_nodes),
+    ];
+    if let Some((field, _)) = unusable.iter().find(|(_, unusable)| *unusable) {
+        return Err(format!("spec.service.{field}: a Service of type {kind:?} cannot use it"));
+    }
+    service.load_balancer_class.take_if(|_| !balanced);
+    service.load_balancer_source_ranges.take_if(|_| !balanced);
+    service.external_traffic_policy.take_if(|_| !on_nodes);
+    service.node_ports.take_if(|_| !on_nodes);
+    let is_address = |text: &&String| text.parse::<std::net::IpAddr>().is_ok() || text.split('.').all(names::is_label);
+    match service.publish_addresses.iter().flatten().find(|text| !is_address(text)) {
+        Some(text) => Err(format!("spec.service.publishAddresses: {text:?} is no IP address or hostname")),
+        None => Ok((kind, service)),
+    }
+}
+
+fn pool(layers: &Layers, name: Option<&str>) -> Decoded<Pool> {
+    let [class_pool, own_pool] = [&layers.class.pools, &layers.overlay.pools]
+        .map(|pools| pools.iter().flatten().find(|pool| Some(pool.name.as_str()) == name));
+    let stack = [
+        layers.class.workload.as_ref(),
+        class_pool.map(|pool| &pool.workload),
+        layers.overlay.workload.as_ref(),
+        own_pool.map(|pool| &pool.workload),
+    ];
+    let stack: Vec<&Workload> = stack.into_iter().flatten().collect();
+    let merged = stack.iter().try_fold(Workload::default(), |below, above| layer::workload_over(below, above))?;
+    let role = class_pool.or(own_pool).and_then(|pool| pool.role).unwrap_or_default();
+    let pod_templates = stack.iter().filter_map(|workload| workload.pod_template.clone()).collect();
+    // A count that a DaemonSet inherits is dropped, but one that was written for this very pool is a mistake.
+    let own = if name.is_some() { own_pool.map(|pool| &pool.workload) } else { layers.overlay.workload.as_ref() };
+    let pool = if merged.kind == Some(WorkloadKind::DaemonSet)
+        && own.is_some_and(|own| own.replicas.is_some() || own.autoscaling.is_some())
+    {
+        Err("kind: it is DaemonSet, which takes neither replicas nor autoscaling".to_owned())
+    } else {
+        finish(name, role, merged, pod_templates)
+    };
+    pool.map_err(|error| match name {
+        Some(name) => format!("spec.pools[name={name}].{error}"),
+        None => format!("spec.workload.{error}"),
+    })
+}
+
+fn finish(name: Option<&str>, role: Role, workload: Workload, pod_templates: Vec<PodTemplate>) -> Decoded<Pool> {
+    let kind = workload.kind.unwrap_or_default();
+    let (shutdown, ports) = (workload.shutdown.unwrap_or_default(), workload.ports.unwrap_or_default());
+    let pool = Pool {
+        name: name.map(str::to_owned),
+        role,
+        kind,
+        scale: if kind == WorkloadKind::DaemonSet {
+            Scale::Unmanaged
+        } else {
+            scale(workload.replicas, workload.autoscaling)?
+        },
+        disruption_budget: workload.disruption_budget,
+        resources: workload.resources,
+        threads: workload.threads,
+        shutdown_delay_ms: duration("shutdown.delay", shutdown.delay, 5_000)?,
+        shutdown_drain_ms: duration("shutdown.drain", shutdown.drain, 30_000)?,
+        health_port: ports.health.unwrap_or(DEFAULT_HEALTH_PORT),
+        metrics_port: Some(ports.metrics.unwrap_or(DEFAULT_METRICS_PORT)).filter(|port| *port != 0),
+        node_selector: workload.node_selector.unwrap_or_default(),
+        tolerations: workload.tolerations.iter().flatten().map(|toleration| serde_json::json!(toleration)).collect(),
+        host_network: workload.host_network.unwrap_or(false),
+        host_ports: workload.host_ports.unwrap_or_default(),
+        pod_templates,
+    };
+    let refusals = [
+        (pool.health_port == 0, "ports.health: it cannot be turned off"),
+        (Some(pool.health_port) == pool.metrics_port, "ports: health and metrics must differ"),
+        (pool.threads == Some(0), "threads: it must be at least 1"),
+        (pool.host_network && !pool.host_ports.is_empty(), "hostPorts: it excludes hostNetwork"),
+        (
+            pool.disruption_budget
+                .as_ref()
+                .is_some_and(|budget| budget.min_available.is_some() == budget.max_unavailable.is_some()),
+            "disruptionBudget: set exactly one of minAvailable and maxUnavailable",
+        ),
+    ];
+    if let Some((_, message)) = refusals.iter().find(|(refused, _)| *refused) {
+        return Err((*message).to_owned());
+    }
+    pod::check_templates(&pool.pod_templates)?;
+    Ok(pool)
+}
+
+fn scale(replicas: Option<u32>, autoscaling: Option<Autoscaling>) -> Decoded<Scale> {
+    let Some(auto) = autoscaling else { return Ok(replicas.map_or(Scale::Unmanaged, Scale::Fixed)) };
+    let (min, max) =
+        (auto.min_replicas.unwrap_or(1), auto.max_replicas.ok_or("autoscaling.maxReplicas: it is required")?);
+    if replicas.is_some() {
+        Err("autoscaling: it excludes replicas".to_owned())
+    } else if min == 0 || min > max {
+        Err(format!("autoscaling.minReplicas: {min} is not from 1 to maxReplicas, {max}"))
+    } else {
+        Ok(Scale::Auto { min, max, cpu_percent: auto.target_cpu_utilization.unwrap_or(80) })
+    }
+}
+
+fn duration(field: &str, duration: Option<Duration>, default_ms: u64) -> Decoded<u64> {
+    duration.map_or(Ok(default_ms), |text| milliseconds(&text.0).map_err(|error| format!("{field}: {error}")))
+}
+
+fn settings(proxy: Proxy) -> Decoded<Settings> {
+    let (limits, timeouts, default) =
+        (proxy.limits.unwrap_or_default(), proxy.timeouts.unwrap_or_default(), Settings::default());
+    let timeout =
+        |name: &str, value, default_ms| match duration(&format!("spec.proxy.timeouts.{name}"), value, default_ms)? {
+            0 => Err(format!("spec.proxy.timeouts.{name}: it must be more than 0s")),
+            milliseconds => Ok(milliseconds),
+        };
+    let header_bytes = limits.max_header_size.map_or(Some(default.max_header_bytes.into()), |size| size.value());
+    let header_bytes = header_bytes.filter(|bytes| (8192.0..=1_048_576.0).contains(bytes));
+    let connections = Some(limits.max_connections.unwrap_or(default.max_connections)).filter(|count| *count > 0);
+    Ok(Settings {
+        max_header_bytes: header_bytes.ok_or("spec.proxy.limits.maxHeaderSize: it must be from 8Ki to 1Mi")? as u32,
+        max_connections: connections.ok_or("spec.proxy.limits.maxConnections: it must be at least 1")?,
+        request_headers_timeout_ms: timeout(
+            "requestHeaders",
+            timeouts.request_headers,
+            default.request_headers_timeout_ms,
+        )?,
+        idle_timeout_ms: timeout("idle", timeouts.idle, default.idle_timeout_ms)?,
+        connect_timeout_ms: timeout("connect", timeouts.connect, default.connect_timeout_ms)?,
+        ..default
+    })
+}

@@ -1,0 +1,46 @@
+//! The names of generated objects. Users' clusters hold them, so the way in which they are made must never change.
+
+use aws_lc_rs::digest::{SHA256, digest as sha};
+
+use crate::Kind;
+
+const MAX_LABEL: usize = 63;
+/// A StatefulSet's pods get a label of its name and eleven more characters.
+const MAX_STATEFUL_SET: usize = 52;
+const SUFFIX: usize = 8;
+
+/// Sixteen hex digits.
+pub fn digest(text: &str) -> String {
+    sha(&SHA256, text.as_bytes()).as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn is_label(name: &str) -> bool {
+    (1..=MAX_LABEL).contains(&name.len())
+        && !name.starts_with('-')
+        && !name.ends_with('-')
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+}
+
+/// `<gateway>-<class>[-<pool>]` where that could name a Service, else the start of it and a hash of all of it.
+pub fn object(kind: Kind, gateway: &str, class: &str, pool: Option<&str>) -> String {
+    let name = [gateway, class].into_iter().chain(pool).collect::<Vec<_>>().join("-");
+    let limit = if kind == Kind::StatefulSet { MAX_STATEFUL_SET } else { MAX_LABEL };
+    let starts_well = name.starts_with(|first: char| first.is_ascii_lowercase());
+    if starts_well && is_label(&name) && name.len() <= limit {
+        return name;
+    }
+    shorten(&format!("{}{name}", if starts_well { "" } else { "gw-" }), &name, limit)
+}
+
+/// `text` itself if it can be a label's value.
+pub fn label_value(text: &str) -> String {
+    let fits =
+        text.len() <= MAX_LABEL && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if fits { text.to_owned() } else { shorten(text, text, MAX_LABEL) }
+}
+
+fn shorten(stem: &str, original: &str, limit: usize) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let start: String = stem.chars().map(safe).take(limit - SUFFIX - 1).collect();
+    format!("{}-{}", start.trim_matches('-'), &digest(original)[..SUFFIX])
+}

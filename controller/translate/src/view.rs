@@ -1,0 +1,156 @@
+//! Everything that a unit of translation can read. Each read is noted, so that the unit runs again when what it read
+//! changes, and only then.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+};
+
+use portico_config::ListenerId;
+
+use crate::{
+    Environment, Id, Kind, ObjectKey,
+    attach::Parent,
+    backend::BackendKey,
+    class::Class,
+    gateway::Gateway,
+    input::{Body, Object},
+    provision::{Health, Outcome},
+    store::{Index, Store},
+};
+
+/// One piece of the work. The order is the order in which they run: a unit reads only the results of earlier ones.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Unit {
+    Class(ObjectKey),
+    Gateway(ObjectKey),
+    Parent(Id),
+    Route(Id),
+    Backend(Box<(ObjectKey, BackendKey)>),
+    Provision(ObjectKey),
+    Status(Id),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Fact {
+    Object(Id),
+    List(Index),
+    Result(Unit),
+    AttachedRoutes(ObjectKey),
+    GatewaysOfService(ObjectKey),
+    Outcome(ObjectKey),
+}
+
+/// The results that other units read.
+#[derive(Default)]
+pub struct Derived {
+    pub classes: BTreeMap<ObjectKey, Class>,
+    pub gateways: BTreeMap<ObjectKey, Gateway>,
+    pub parents: BTreeMap<Id, Parent>,
+    pub health: BTreeMap<ObjectKey, Health>,
+    pub outcomes: BTreeMap<ObjectKey, Outcome>,
+    pub attached_routes: Tally<ObjectKey, ListenerId>,
+    /// For each Service, the Gateways whose routes lead to it, and by which port.
+    pub service_users: Tally<ObjectKey, (ObjectKey, BackendKey)>,
+}
+
+/// Counts of items in groups. An item that is not there counts zero.
+pub struct Tally<G, I>(HashMap<G, BTreeMap<I, u32>>);
+
+impl<G, I> Default for Tally<G, I> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<G: Clone + Eq + std::hash::Hash, I: Clone + Ord> Tally<G, I> {
+    pub fn count(&self, group: &G, item: &I) -> u32 {
+        self.0.get(group).and_then(|items| items.get(item)).copied().unwrap_or(0)
+    }
+
+    /// Returns whether the item came or went.
+    pub fn add(&mut self, group: &G, item: &I, change: i32) -> bool {
+        let before = self.count(group, item);
+        let after = before.saturating_add_signed(change);
+        let items = self.0.entry(group.clone()).or_default();
+        if after > 0 {
+            items.insert(item.clone(), after);
+        } else if items.remove(item).is_some() && items.is_empty() {
+            self.0.remove(group);
+        }
+        (before == 0) != (after == 0)
+    }
+}
+
+pub struct View<'a> {
+    pub environment: &'a Environment,
+    store: &'a Store,
+    derived: &'a Derived,
+    reads: RefCell<Vec<Fact>>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(environment: &'a Environment, store: &'a Store, derived: &'a Derived) -> Self {
+        Self { environment, store, derived, reads: RefCell::default() }
+    }
+
+    pub fn into_reads(self) -> Vec<Fact> {
+        self.reads.into_inner()
+    }
+
+    fn note(&self, fact: Fact) {
+        self.reads.borrow_mut().push(fact);
+    }
+
+    pub fn object(&self, id: &Id) -> Option<&'a Object> {
+        self.note(Fact::Object(id.clone()));
+        self.store.get(id)
+    }
+
+    pub fn body(&self, kind: Kind, key: &ObjectKey) -> Option<&'a Body> {
+        self.object(&kind.of(key)).map(|object| &object.body)
+    }
+
+    pub fn list(&self, index: Index) -> Vec<&'a Object> {
+        let objects = self.store.list(&index);
+        self.note(Fact::List(index));
+        objects
+    }
+
+    /// `None` unless the class is ours.
+    pub fn class(&self, key: &ObjectKey) -> Option<&'a Class> {
+        self.note(Fact::Result(Unit::Class(key.clone())));
+        self.derived.classes.get(key)
+    }
+
+    /// `None` unless the Gateway is ours.
+    pub fn gateway(&self, key: &ObjectKey) -> Option<&'a Gateway> {
+        self.note(Fact::Result(Unit::Gateway(key.clone())));
+        self.derived.gateways.get(key)
+    }
+
+    pub fn parent(&self, id: &Id) -> Option<&'a Parent> {
+        self.note(Fact::Result(Unit::Parent(id.clone())));
+        self.derived.parents.get(id)
+    }
+
+    pub fn health(&self, gateway: &ObjectKey) -> Option<&'a Health> {
+        self.note(Fact::Result(Unit::Provision(gateway.clone())));
+        self.derived.health.get(gateway)
+    }
+
+    pub fn outcome(&self, gateway: &ObjectKey) -> Option<&'a Outcome> {
+        self.note(Fact::Outcome(gateway.clone()));
+        self.derived.outcomes.get(gateway)
+    }
+
+    pub fn attached_routes(&self, gateway: &ObjectKey, listener: &ListenerId) -> u32 {
+        self.note(Fact::AttachedRoutes(gateway.clone()));
+        self.derived.attached_routes.count(gateway, listener)
+    }
+
+    pub fn gateways_of_service(&self, service: &ObjectKey) -> impl Iterator<Item = &'a ObjectKey> + use<'a> {
+        self.note(Fact::GatewaysOfService(service.clone()));
+        self.derived.service_users.0.get(service).into_iter().flatten().map(|((gateway, _), _)| gateway)
+    }
+}
