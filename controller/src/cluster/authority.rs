@@ -9,7 +9,7 @@ use portico_config::stream::SERVER_NAME;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
-use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{crypto::aws_lc_rs::default_provider, pki_types::PrivatePkcs8KeyDer};
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
@@ -124,7 +124,8 @@ impl Ca {
         let mut parameters = parameters(vec![SERVER_NAME.to_owned()], SERVER_NAME, now, SERVER_LIFE)?;
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let certificate = parameters.signed_by(&key, &Issuer::from_ca_cert_pem(&self.certificate_pem, &self.key)?)?;
-        let config = rustls::ServerConfig::builder()
+        let config = rustls::ServerConfig::builder_with_provider(Arc::new(default_provider()))
+            .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
         Ok(Arc::new(config).into())
@@ -153,7 +154,11 @@ mod tests {
     async fn handshakes(acceptor: TlsAcceptor, trusted: &Ca) -> bool {
         let mut roots = rustls::RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(trusted.certificate_pem.as_bytes()).unwrap()).unwrap();
-        let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = rustls::ClientConfig::builder_with_provider(Arc::new(default_provider()))
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
         let (client, server) = tokio::io::duplex(1 << 16);
         let (client, _) =

@@ -20,21 +20,30 @@ pub fn settle(listeners: &mut [Listener]) {
     }
 }
 
-/// Within one owner all that conflict lose, and between owners the later one does. A ListenerSet's listener that has
-/// lost is no obstacle to later ones, but the Gateway's always are: no set may take over what the Gateway asked for.
+/// A listener first loses to those of earlier owners. Among what is then left of one owner's, all that conflict lose.
+/// A ListenerSet's listener that has lost is no obstacle to others, but the Gateway's always are: no set may take over
+/// what the Gateway asked for.
 fn mark_conflicts(port: Port, sharing: &mut [&mut Listener]) {
-    for index in 0..sharing.len() {
-        let listener = &sharing[index];
-        let rivals = sharing.iter().enumerate().filter(|(position, other)| {
-            let stands = other.owner.kind == Kind::Gateway || other.conflict.is_none();
-            *position != index && (other.owner == listener.owner || (*position < index && stands))
-        });
-        // ProtocolConflict sorts after HostnameConflict, and is the one to report if both apply.
-        let conflict = rivals.filter_map(|(_, other)| between(port, listener, other)).max_by_key(|found| found.reason);
-        if conflict.is_some() {
-            sharing[index].conflict = conflict;
-            sharing[index].config = None;
+    let mut standing: Vec<&Listener> = Vec::new();
+    let mut verdicts = Vec::new();
+    // ProtocolConflict sorts after HostnameConflict, and is the one to report if both apply.
+    let against = |listener: &Listener, rivals: &[&Listener]| {
+        let others = rivals.iter().filter(|other| !std::ptr::eq(**other, listener));
+        others.filter_map(|other| between(port, listener, other)).max_by_key(|found| found.reason)
+    };
+    for own in sharing.chunk_by(|a, b| a.owner == b.owner) {
+        let own: Vec<(&Listener, _)> = own.iter().map(|listener| (&**listener, against(listener, &standing))).collect();
+        let left: Vec<&Listener> =
+            own.iter().filter(|(_, lost)| lost.is_none()).map(|(listener, _)| *listener).collect();
+        for (listener, lost) in own {
+            let verdict = lost.or_else(|| against(listener, &left));
+            standing.extend((verdict.is_none() || listener.owner.kind == Kind::Gateway).then_some(listener));
+            verdicts.push(verdict);
         }
+    }
+    for (listener, verdict) in sharing.iter_mut().zip(verdicts).filter(|(_, verdict)| verdict.is_some()) {
+        listener.conflict = verdict;
+        listener.config = None;
     }
 }
 
