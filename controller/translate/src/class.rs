@@ -1,7 +1,7 @@
 //! GatewayClasses that name our controller.
 
 use gateway_api::experimental::gatewayclasses::GatewayClassParametersRef;
-use portico_crds::GatewayClassParametersSpec;
+use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec};
 
 use crate::{
     Kind, ObjectKey, features,
@@ -38,10 +38,12 @@ fn fetch(view: &View, reference: &GatewayClassParametersRef) -> Result<GatewayCl
     let Some(Body::ClassParameters(spec)) = view.body(kind, &id.key) else {
         return Err(format!("spec.parametersRef: {id} does not exist"));
     };
-    let layers =
-        Layers { class: spec.as_ref().clone().map_err(|error| format!("{id}: {error}"))?, ..Layers::default() };
+    let class = spec.as_ref().clone().map_err(|error| format!("{id}: {error}"))?;
+    // Judged as the top layer, where a field that it cannot use is a mistake and is not dropped as inherited.
+    let GatewayClassParametersSpec { service, workload, pools, proxy, .. } = class.clone();
+    let layers = Layers { overlay: GatewayParametersSpec { service, workload, pools, proxy }, ..Layers::default() };
     parameters::resolve(&layers).map_err(|error| format!("{id}: {error}"))?;
-    Ok(layers.class)
+    Ok(class)
 }
 
 pub fn status(view: &View, key: &ObjectKey) -> Option<Status> {

@@ -21,7 +21,7 @@ pub struct Listener {
     /// The Gateway or ListenerSet.
     pub owner: Id,
     pub slot: Slot,
-    /// `None` if the port or the protocol is of no use.
+    /// `None` if the port, the protocol or the hostname is of no use.
     pub binding: Option<(Port, Protocol)>,
     /// `None` if it cannot serve.
     pub config: Option<Arc<portico_config::Listener>>,
@@ -84,6 +84,7 @@ pub fn translate(view: &View, owner: &Id, index: usize, spec: &GatewayListeners,
     Listener {
         owner: owner.clone(),
         binding: port(spec.port)
+            .filter(|_| hostname.is_ok())
             .zip(protocol)
             .map(|(number, protocol)| (Port { number, transport: protocol.transport() }, protocol)),
         slot,

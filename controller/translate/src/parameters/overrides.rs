@@ -1,9 +1,9 @@
 //! What a class lets its Gateways change.
 
-use portico_crds::{Override, Workload};
+use portico_crds::{Override, PodTemplate, Workload};
 use serde_json::{Value, json};
 
-use super::Layers;
+use super::{Layers, strategic};
 use crate::{input::labels, provision::Metadata, status::Problem};
 
 const DEFAULT: [Override; 4] = [Override::Service, Override::Scaling, Override::Proxy, Override::Wasm];
@@ -46,6 +46,21 @@ fn used_by(workload: &Workload, field: &str) -> Vec<(String, Override)> {
     };
     let set = json!(workload);
     set.as_object().into_iter().flatten().map(|(name, _)| (format!("{field}.{name}"), needs(name))).collect()
+}
+
+/// A last patch that sets the class's protected pod keys again, since an overlay can replace the maps that hold them.
+pub fn protected_pod_keys(layers: &Layers, class_stack: &[Option<&Workload>]) -> Option<PodTemplate> {
+    let protected = layers.class.protected_keys.as_ref()?;
+    let mut template = Value::Null;
+    let patches = class_stack.iter().flatten().filter_map(|workload| workload.pod_template.as_ref());
+    patches.for_each(|patch| strategic::merge(&mut template, &patch.0));
+    let kept = |name: &str| {
+        let mut map = labels(&template["metadata"][name]);
+        map.retain(|key, _| protected.iter().any(|prefix| key.starts_with(prefix)));
+        map
+    };
+    let metadata = json!({"labels": kept("labels"), "annotations": kept("annotations")});
+    Some(PodTemplate([("metadata".to_owned(), metadata)].into_iter().collect()))
 }
 
 /// Takes out the labels and annotations that are ours, and from the overlay also those that the class protects.

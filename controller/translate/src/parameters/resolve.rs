@@ -8,7 +8,7 @@ use portico_crds::{
 };
 use serde_json::Value;
 
-use super::{Layers, layer};
+use super::{Layers, layer, overrides};
 use crate::{
     input::{Decoded, Labels, milliseconds},
     provision::{names, pod},
@@ -116,10 +116,11 @@ fn pool(layers: &Layers, name: Option<&str>) -> Decoded<Pool> {
         layers.overlay.workload.as_ref(),
         own_pool.map(|pool| &pool.workload),
     ];
+    let protected = overrides::protected_pod_keys(layers, &stack[..2]);
     let stack: Vec<&Workload> = stack.into_iter().flatten().collect();
     let merged = stack.iter().try_fold(Workload::default(), |below, above| layer::workload_over(below, above))?;
     let role = class_pool.or(own_pool).and_then(|pool| pool.role).unwrap_or_default();
-    let pod_templates = stack.iter().filter_map(|workload| workload.pod_template.clone()).collect();
+    let pod_templates = stack.iter().filter_map(|workload| workload.pod_template.clone()).chain(protected).collect();
     // A count that a DaemonSet inherits is dropped, but one that was written for this very pool is a mistake.
     let own = if name.is_some() { own_pool.map(|pool| &pool.workload) } else { layers.overlay.workload.as_ref() };
     let pool = if merged.kind == Some(WorkloadKind::DaemonSet)

@@ -71,8 +71,9 @@ impl Metadata {
 }
 
 impl Pool {
+    /// No name has a capital, so no named pool selects the unnamed one's pods.
     pub(super) fn label(&self) -> &str {
-        self.name.as_deref().unwrap_or("default")
+        self.name.as_deref().unwrap_or("Default")
     }
 
     pub(super) fn workload_kind(&self) -> Kind {

@@ -1,0 +1,103 @@
+# For the property tests: the forms that each object can take.
+GatewayClass second:
+  - spec: {controllerName: gateway.portico.dev/controller}
+  - spec: {controllerName: example.com/other}
+GatewayClassParameters portico:
+  - spec: {}
+  - spec: {service: {type: NodePort}, pools: [{name: a, replicas: 1}, {name: b, kind: StatefulSet, replicas: 1}]}
+  - spec: {workload: {hostNetwork: true, ports: {health: 81}}, protectedKeys: [team]}
+  - spec: {workload: {threads: 0}}
+GatewayParameters web:
+  - spec: {}
+  - spec: {workload: {autoscaling: {maxReplicas: 3}}, proxy: {timeouts: {idle: 1m}}}
+  - spec: {workload: {hostNetwork: true}}
+Gateway web:
+  - spec:
+      gatewayClassName: portico
+      allowedListeners: {namespaces: {from: All}}
+      infrastructure: {parametersRef: {group: gateway.portico.dev, kind: GatewayParameters, name: web}}
+      listeners:
+        - {name: http, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: All}}}
+        - {name: https, protocol: HTTPS, port: 443, tls: {certificateRefs: [{name: shop}]}}
+        - {name: tcp, protocol: TCP, port: 81}
+  - spec:
+      gatewayClassName: portico
+      allowedListeners: {namespaces: &public {from: Selector, selector: {matchLabels: {tier: public}}}}
+      infrastructure: {labels: {team: shop}}
+      tls: {backend: {clientCertificateRef: {name: shop}}}
+      listeners: [{name: http, protocol: HTTP, port: 80, hostname: "*.test", allowedRoutes: {namespaces: *public}}]
+  - spec: {gatewayClassName: second, listeners: [{name: https, protocol: HTTP, port: 80}]}
+Gateway other/edge:
+  - spec:
+      gatewayClassName: portico
+      allowedListeners: {namespaces: {from: Same}}
+      listeners:
+        - {name: http, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: All}}}
+        - {name: https, protocol: HTTPS, port: 443, tls: {certificateRefs: [{name: shop, namespace: default}]}}
+  - spec: {gatewayClassName: second, listeners: [{name: http, protocol: HTTP, port: 80}]}
+ListenerSet other/extra:
+  - spec: {parentRef: {name: web, namespace: default}, listeners: [{name: alt, protocol: HTTP, port: 81}]}
+  - spec: {parentRef: {name: web, namespace: default}, listeners: [{name: alt, protocol: HTTP, port: 82}]}
+  - spec: {parentRef: {name: edge}, listeners: [{name: alt, protocol: HTTP, port: 82}]}
+ListenerSet extra:
+  - spec: {parentRef: {name: web}, listeners: [{name: alt, protocol: HTTP, port: 82}]}
+  - metadata: {creationTimestamp: "2026-01-01T00:00:00Z"}
+    spec: {parentRef: {name: web}, listeners: [{name: alt, protocol: TCP, port: 82}]}
+HTTPRoute app:
+  - spec: {parentRefs: [{name: web}], rules: [{backendRefs: [{name: app, port: 80}]}]}
+  - spec:
+      parentRefs: [{name: web, sectionName: https}, {name: edge, namespace: other}]
+      hostnames: [shop.test]
+      rules: [{backendRefs: [{name: app, port: 80}, {name: db, port: 80}]}]
+  - spec: {parentRefs: [{name: web}], rules: [{timeouts: {request: soon}}]}
+HTTPRoute other/app:
+  - spec: {parentRefs: [{name: web, namespace: default}], rules: [{backendRefs: [{name: app, namespace: default, port: 80}]}]}
+  - spec:
+      parentRefs: [{kind: ListenerSet, name: extra}, {name: edge}]
+      rules: [{filters: [{type: RequestMirror, requestMirror: {backendRef: {name: db, namespace: default, port: 80}}}]}]
+GRPCRoute app:
+  - spec: {parentRefs: [{name: web}], rules: [{backendRefs: [{name: app, port: 80}]}]}
+  - spec: {parentRefs: [{kind: ListenerSet, name: extra}], rules: [{backendRefs: [{name: db, port: 80}]}]}
+TCPRoute db:
+  - spec: {parentRefs: [{name: web}, {kind: ListenerSet, name: extra}], rules: [{backendRefs: [{name: db, port: 80}]}]}
+ReferenceGrant grant:
+  - spec:
+      from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: other}]
+      to: [{group: "", kind: Service}]
+  - spec:
+      from: [{group: gateway.networking.k8s.io, kind: Gateway, namespace: other}]
+      to: [{group: "", kind: Secret}]
+BackendTLSPolicy first: &policies
+  - spec:
+      targetRefs: [{group: "", kind: Service, name: app}]
+      validation: {hostname: app.test, caCertificateRefs: [{group: "", kind: ConfigMap, name: ca}]}
+  - spec:
+      targetRefs: [{group: "", kind: Service, name: app, sectionName: http}, {group: "", kind: Service, name: db}]
+      validation: {hostname: db.test, wellKnownCACertificates: System}
+BackendTLSPolicy second: *policies
+Service app: &services
+  - spec: {ports: [{name: http, port: 80}]}
+  - spec: {ports: [{name: h2, port: 80, appProtocol: grpc}]}
+  - spec: {ports: [{name: http, port: 80, appProtocol: mysql}]}
+Service db: *services
+EndpointSlice app-1: &slices
+  - metadata: {labels: {kubernetes.io/service-name: app}}
+    ports: [{name: http, port: 8080}]
+    endpoints: [{addresses: [10.1.0.2]}, {addresses: [10.1.0.1]}]
+  - metadata: {labels: {kubernetes.io/service-name: app}}
+    ports: [{name: http, port: 8080}, {name: h2, port: 9090}]
+    endpoints: [{addresses: [10.1.0.1], targetRef: {kind: Pod, name: app}}]
+  - metadata: {labels: {kubernetes.io/service-name: db}}
+    ports: [{name: http, port: 8080}]
+    endpoints: [{addresses: [10.1.0.3], conditions: {ready: false, terminating: true}}]
+EndpointSlice app-2: *slices
+Secret shop:
+  - stringData: {tls.crt: $shop.crt, tls.key: $shop.key}
+  - stringData: {tls.crt: $wild.crt, tls.key: $wild.key}
+  - stringData: {tls.crt: $wild.crt, tls.key: $shop.key}
+ConfigMap ca: [{data: {ca.crt: $shop.crt}}, {data: {}}]
+Namespace default: &namespaces [{metadata: {labels: {tier: public}}}, {}]
+Namespace other: *namespaces
+Node one:
+  - status: {addresses: [{type: InternalIP, address: 10.0.0.1}]}
+  - status: {addresses: [{type: ExternalIP, address: 192.0.2.1}]}

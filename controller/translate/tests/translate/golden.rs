@@ -1,0 +1,121 @@
+//! Runs the files of `cases/`. Each maps the name of a behaviour to a list of [`Step`]s, which start from `base.yaml`.
+//!
+//! Expectations are written out, never recorded: `report` gives their shape and `expectation` their meaning.
+
+use std::collections::BTreeMap;
+
+use portico_translate::{Platform, provision::Outcome};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    expectation, report,
+    world::{self, Pod, World},
+};
+
+/// Its parts take effect in this order.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Step {
+    /// Translate as `portico run` does.
+    local: bool,
+    /// Merge patches of the specs of the class's parameters, the Gateway's, the Gateway and its route.
+    class: Option<Value>,
+    overlay: Option<Value>,
+    gateway: Option<Value>,
+    route: Option<Value>,
+    /// Merge patches of whole objects.
+    objects: Map<String, Value>,
+    /// Makes the planned objects live.
+    apply: bool,
+    pods: BTreeMap<String, Pod>,
+    rejection: Option<String>,
+    pod_refused_patch: bool,
+    /// A key may end in a JSON pointer, after a space.
+    expect: Map<String, Value>,
+}
+
+fn run(steps: Vec<Step>) -> Vec<String> {
+    assert!(steps.last().is_some_and(|step| !step.expect.is_empty()), "a case ends with an expectation");
+    let (mut world, mut failures) = (World::new(world::cluster()), Vec::new());
+    for (step, number) in steps.into_iter().zip(1..) {
+        let expect = world::with_pems(&Value::Object(step.expect.clone()));
+        let outcome = take(&mut world, step);
+        let report = report::of(world.translator.plan());
+        for (key, expected) in expect.as_object().unwrap() {
+            let found = match key.split_once(" /") {
+                Some((name, pointer)) => {
+                    report[name].pointer(&format!("/{pointer}")).unwrap_or(&json!("<absent>")).clone()
+                }
+                None => report[key].clone(),
+            };
+            failures.extend(expectation::differences(&format!("step {number}: {key}"), expected, &found));
+        }
+        let mut restarted = world.restarted(world.objects.keys());
+        restarted.set_outcome(&world::web(), outcome);
+        restarted.translate();
+        if restarted.plan() != world.translator.plan() {
+            failures.push(format!("step {number}: a restarted controller would plan something else"));
+        }
+    }
+    failures
+}
+
+fn take(world: &mut World, mut step: Step) -> Outcome {
+    if step.local {
+        world
+            .translator
+            .set_environment(portico_translate::Environment { platform: Platform::Local, ..world::cluster() });
+    }
+    for (name, spec) in [
+        ("GatewayClassParameters portico", step.class),
+        ("GatewayParameters web", step.overlay),
+        ("Gateway web", step.gateway),
+        ("HTTPRoute app", step.route),
+    ] {
+        step.objects.extend(spec.map(|spec| (name.to_owned(), json!({"spec": spec}))));
+    }
+    world.patch_all(&step.objects);
+    world.translator.translate();
+    if step.apply {
+        world.apply();
+    }
+    step.pods.iter().for_each(|(name, pod)| world.start_pod(name, pod));
+    let outcome = Outcome { rejection: step.rejection, pod_refused_patch: step.pod_refused_patch };
+    world.translator.set_outcome(&world::web(), outcome.clone());
+    world.translator.translate();
+    outcome
+}
+
+macro_rules! files {
+    ($($file:ident),*) => {$(
+        #[test]
+        fn $file() {
+            let cases: BTreeMap<String, Vec<Step>> = world::yaml(include_str!(concat!("cases/", stringify!($file), ".yaml")));
+            let failures = cases.into_iter().flat_map(|(name, steps)| run(steps).into_iter().map(move |it| format!("{name}: {it}")));
+            let failures: Vec<String> = failures.collect();
+            assert!(failures.is_empty(), "\n{}\n", failures.join("\n"));
+        }
+    )*};
+}
+
+files!(
+    addresses,
+    attachment,
+    backend_tls,
+    backends,
+    classes,
+    drift,
+    grants,
+    last_good,
+    layers,
+    listeners,
+    metadata,
+    names,
+    overrides,
+    pod_template,
+    pools,
+    ports,
+    retirement,
+    rules
+);
