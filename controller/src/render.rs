@@ -3,7 +3,8 @@
 use std::io::{ErrorKind, Write};
 
 use portico_translate::{
-    DEFAULT_CONTROLLER_NAME, Environment, Installation, Platform, Translator,
+    DEFAULT_CONTROLLER_NAME, Environment, Installation, Kind, Platform, Translator,
+    input::Object,
     status::{self, Stamp},
 };
 use serde_json::{Value, json};
@@ -18,11 +19,14 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> anyhow::Result<()> {
     let (_, manifests) = Files::open(&arguments.manifests)?.load_first()?;
+    // Most often the command before it in a pipeline has failed.
+    anyhow::ensure!(!manifests.origins.is_empty(), "the manifests hold no object that Portico reads");
     let environment =
         Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Cluster(chart_defaults()));
     let mut translator = Translator::new(environment);
     manifests.objects.into_iter().for_each(|object| translator.insert(object));
     translator.translate();
+    add_generated_services(&mut translator);
     let plan = translator.plan();
 
     let attempts = plan.provisions.values().filter_map(|provision| provision.attempts.first());
@@ -48,6 +52,18 @@ pub fn main(arguments: &Arguments) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// A route can lead to another Gateway by the Service that is made for it.
+fn add_generated_services(translator: &mut Translator) {
+    let attempts = translator.plan().provisions.values().filter_map(|provision| provision.attempts.first());
+    let services: Vec<Object> = attempts
+        .flat_map(|attempt| &attempt.manifests)
+        .filter(|manifest| manifest.id.kind == Kind::Service && translator.object(&manifest.id).is_none())
+        .map(|manifest| Object::decode(Kind::Service, &manifest.json))
+        .collect();
+    services.into_iter().for_each(|service| translator.insert(service));
+    translator.translate();
 }
 
 fn chart_defaults() -> Installation {

@@ -17,6 +17,8 @@ const DEFAULT_CLASS: &str = "portico";
 const DEFAULT_NAMESPACE: &str = "default";
 
 #[derive(clap::Args)]
+// A group is named for its struct, and the commands that flatten this one have the same name.
+#[group(skip)]
 pub struct Arguments {
     /// A manifest, a folder of them (.yaml, .yml and .json, in subfolders too), or - for standard input.
     #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
@@ -44,7 +46,7 @@ pub struct Manifests {
 
 impl Manifests {
     fn add_file(&mut self, name: &str, content: &str) -> anyhow::Result<()> {
-        let file: Arc<str> = name.into();
+        let (file, content): (Arc<str>, _) = (name.into(), &yaml::normalise(content));
         for (index, document) in yaml::documents(content).enumerate() {
             let (line, json) = document.map_err(|(line, message)| anyhow!("{name}:{line}: {message}"))?;
             self.add(json, &Origin { file: file.clone(), line }).map_err(|fault| {
@@ -67,6 +69,9 @@ impl Manifests {
             return Err(fault(&[], "this is no Kubernetes object: it needs an apiVersion and a kind".to_owned()));
         };
         if name.ends_with("List") && json.get("items").is_some() {
+            if !json["items"].is_array() && !json["items"].is_null() {
+                return Err(fault(&["items"], "expected a list".to_owned()));
+            }
             return items(&json["items"]).iter().enumerate().try_for_each(|(index, item)| {
                 self.add(item.clone(), origin).map_err(|mut fault| {
                     fault.path.splice(..0, ["items".to_owned(), index.to_string()]);
@@ -130,7 +135,9 @@ fn kind(api_version: &str, name: &str) -> Result<Option<Kind>, (&'static str, St
     let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
     let is_version =
         |kind: Kind| version == kind.version() || (kind.is_custom() && crate::cluster::VERSIONS.contains(&version));
+    let is_misspelt = |kind: &&Kind| kind.group() == group && strsim::damerau_levenshtein(kind.name(), name) <= 1;
     let namesake = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
+    let namesake = namesake.or_else(|| Kind::ALL.iter().find(is_misspelt));
     let expected = |kind: &Kind| format!("expected kind {} with apiVersion {}", kind.name(), kind.api_version());
     match (Kind::find(group, name), namesake) {
         (Some(kind), _) if is_version(kind) || kind.is_generated() => Ok(Some(kind)),

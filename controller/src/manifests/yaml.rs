@@ -1,6 +1,6 @@
 //! YAML documents as JSON, and the line of any field in one.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::{
     Deserialize, Deserializer,
@@ -14,11 +14,39 @@ pub fn documents(content: &str) -> impl Iterator<Item = Result<(u64, Value), (u6
     parts(content).map(|(offset, part)| match parse::<Spanned<Value>>(part) {
         Ok(document) => Ok(document.map_or((offset + 1, Value::Null), |it| (offset + it.referenced.line(), it.value))),
         Err(error) => {
-            let message = error.without_snippet().to_string();
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-            Err((offset + error.location().map_or(1, |at| at.line()), format!("invalid YAML: {message}")))
+            let line = error.location().map_or(1, |at| at.line());
+            let (line, cause) = match no_break_space(part).filter(|found| *found <= line) {
+                Some(line) => (line, "a no-break space stands where a plain one must".to_owned()),
+                None => (line, cause(&error)),
+            };
+            Err((offset + line, format!("invalid YAML: {cause}")))
         }
     })
+}
+
+/// The first line with one in its indent or after its key. Text from a web page has them, and they cannot be seen.
+fn no_break_space(part: &str) -> Option<u64> {
+    let has_one = |line: &str| line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}");
+    part.lines().zip(1..).find(|(line, _)| has_one(line)).map(|(_, number)| number)
+}
+
+fn cause(error: &Error) -> String {
+    match error.without_snippet() {
+        Error::DuplicateMappingKey { .. } => "this key is in its map already; is a --- missing?".to_owned(),
+        Error::Budget { .. } => "the document is too large or too deeply nested, with its aliases expanded".to_owned(),
+        error => {
+            let message = error.to_string();
+            message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
+        }
+    }
+}
+
+/// Every line break as `\n`, and none of the byte order marks that joined files have at the start of a line.
+pub fn normalise(content: &str) -> Cow<'_, str> {
+    if !content.contains(['\r', '\u{feff}']) {
+        return content.into();
+    }
+    content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n").into()
 }
 
 /// The line of the deepest step of `path` that the document has.
@@ -33,23 +61,26 @@ pub fn line_of(content: &str, document: usize, path: &[String]) -> Option<u64> {
     found
 }
 
-/// Each document's text, after the number of lines before it. YAML lets no scalar have `---` at the start of a line,
-/// so this needs no parser, and the parser's limits then hold for each document and not for a whole file.
+/// Each document's text, after the number of lines before it. YAML lets no scalar have `---` or `...` as a line's first
+/// word, so this needs no parser, and the parser's limits then hold for each document and not for a whole file.
 fn parts(content: &str) -> impl Iterator<Item = (u64, &str)> {
     let (mut starts, mut position, mut has_content) = (vec![(0, 0)], 0, false);
     for (line, number) in content.split_inclusive('\n').zip(0..) {
-        let text = line.trim_start_matches('\u{feff}');
         let is_marker =
-            text.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
-        if is_marker && has_content {
+            |marker| line.strip_prefix(marker).is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        if is_marker("---") && has_content {
             starts.push((number, position));
         }
         // Comments and directives belong to the document that follows them.
-        has_content |= !(text.trim().is_empty() || text.starts_with(['#', '%']));
+        has_content |= !(line.trim().is_empty() || line.trim_start().starts_with(['#', '%']));
         position += line.len();
+        if is_marker("...") {
+            starts.push((number + 1, position));
+            has_content = false;
+        }
     }
     let ends: Vec<usize> = starts.iter().skip(1).map(|(_, start)| *start).chain([content.len()]).collect();
-    starts.into_iter().zip(ends).map(|((line, start), end)| (line, content[start..end].trim_start_matches('\u{feff}')))
+    starts.into_iter().zip(ends).map(|((line, start), end)| (line, &content[start..end]))
 }
 
 fn parse<T: DeserializeOwned>(part: &str) -> Result<Option<T>, Error> {

@@ -1,0 +1,11 @@
+//! The `portico` binary, as someone with no cluster uses it.
+
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod examples;
+mod manifests;
+mod peers;
+mod process;
+mod protocols;
+mod render;
+mod run;
