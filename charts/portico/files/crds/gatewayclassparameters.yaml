@@ -32,6 +32,7 @@ spec:
             description: >-
               The shape of the data plane of every Gateway of a class, and what each Gateway
               may change about it.
+            nullable: true
             properties:
               gatewayOverrides:
                 description: |-
@@ -59,7 +60,7 @@ spec:
                       nullable: true
                       properties:
                         maxReplicas:
-                          description: The most pods. One of the layers must set it.
+                          description: The most pods. Required unless it is inherited.
                           format: uint32
                           maximum: 2147483647.0
                           minimum: 1.0
@@ -516,7 +517,7 @@ spec:
                     nullable: true
                     properties:
                       maxReplicas:
-                        description: The most pods. One of the layers must set it.
+                        description: The most pods. Required unless it is inherited.
                         format: uint32
                         maximum: 2147483647.0
                         minimum: 1.0
@@ -746,8 +747,6 @@ spec:
                 - message: hostNetwork and hostPorts exclude each other
                   rule: "!has(self.hostNetwork) || !self.hostNetwork || !has(self.hostPorts) || size(self.hostPorts) == 0"
             type: object
-        required:
-        - spec
         title: GatewayClassParameters
         type: object
     served: true

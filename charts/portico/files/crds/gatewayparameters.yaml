@@ -32,6 +32,7 @@ spec:
             description: |-
               One Gateway's changes to its class's parameters. Objects and maps merge by key and pools by name; other lists
               replace the class's.
+            nullable: true
             properties:
               pools:
                 description: >-
@@ -44,7 +45,7 @@ spec:
                       nullable: true
                       properties:
                         maxReplicas:
-                          description: The most pods. One of the layers must set it.
+                          description: The most pods. Required unless it is inherited.
                           format: uint32
                           maximum: 2147483647.0
                           minimum: 1.0
@@ -495,7 +496,7 @@ spec:
                     nullable: true
                     properties:
                       maxReplicas:
-                        description: The most pods. One of the layers must set it.
+                        description: The most pods. Required unless it is inherited.
                         format: uint32
                         maximum: 2147483647.0
                         minimum: 1.0
@@ -725,8 +726,6 @@ spec:
                 - message: hostNetwork and hostPorts exclude each other
                   rule: "!has(self.hostNetwork) || !self.hostNetwork || !has(self.hostPorts) || size(self.hostPorts) == 0"
             type: object
-        required:
-        - spec
         title: GatewayParameters
         type: object
     served: true

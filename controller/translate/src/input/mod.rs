@@ -61,7 +61,8 @@ impl Object {
     pub fn decode(kind: Kind, json: &Value) -> Self {
         let metadata = &json["metadata"];
         let key = key_of(kind, json);
-        let spec = &json["spec"];
+        let empty = Value::Object(serde_json::Map::new());
+        let spec = Some(&json["spec"]).filter(|spec| !spec.is_null()).unwrap_or(&empty);
         let body = match kind {
             Kind::GatewayClass => decode(spec, "spec").map_or(Body::Other, |spec| Body::Class(Box::new(spec))),
             Kind::Gateway => Body::Gateway(Box::new(GatewayInput::decode(spec))),

@@ -34,6 +34,8 @@ impl Generated {
                 && entry["fieldsV1"]["f:spec"]["f:replicas"].is_object()
         });
         let mut json = json.clone();
+        // The items of a list have neither.
+        (json["apiVersion"], json["kind"]) = (kind.api_version().into(), kind.name().into());
         json["metadata"].as_object_mut()?.remove("managedFields");
         if kind == Kind::Pod {
             json["spec"] = json!({"nodeName": json["spec"]["nodeName"]});

@@ -120,8 +120,10 @@ pub(crate) fn translate(view: &View, key: &ObjectKey) -> (Option<Provision>, Opt
     let outcome = view.outcome(key).cloned().unwrap_or_default();
     let context = Context { installation, controller_name, object, gateway, live: &live, outcome: &outcome };
     let mut provision = Provision { accounts: context.accounts(), ..Provision::default() };
-    // Objects that came back during a foreground deletion would hold it up forever.
-    if let Some(best) = gateway.parameters.first().filter(|_| !object.deleting) {
+    // Objects that came back during a foreground deletion would hold it up, and a namespace that is going takes none.
+    let namespace = view.object(&Kind::Namespace.of(&ObjectKey::cluster(key.namespace.clone())));
+    let is_going = object.deleting || namespace.is_some_and(|namespace| namespace.deleting);
+    if let Some(best) = gateway.parameters.first().filter(|_| !is_going) {
         provision.attempts = gateway.parameters.iter().map(|candidate| context.attempt(candidate)).collect();
         provision.pod_patches = pod_metadata::patches(&context, &best.resolved);
         provision.retirement =
