@@ -138,8 +138,10 @@ impl Local {
         };
         let proxy = match self.proxies.remove(&gateway) {
             Some(proxy) => proxy,
-            None => Proxy::start(Options { bind: Some(self.address), threads: self.threads, pod_name: None })
-                .with_context(|| format!("cannot start the threads of Gateway {gateway}"))?,
+            None => {
+                Proxy::start(Options { bind: Some(self.address), threads: self.threads, pod_name: None, apps: None })
+                    .with_context(|| format!("cannot start the threads of Gateway {gateway}"))?
+            }
         };
         proxy.apply(delta).await;
         self.proxies.insert(gateway, proxy);

@@ -74,7 +74,7 @@ fn main() -> anyhow::Result<()> {
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let threads = arguments.threads.unwrap_or_else(portico_server::default_threads);
-    let options = Options { bind: None, threads, pod_name: arguments.pod_name };
+    let options = Options { bind: None, threads, pod_name: arguments.pod_name, apps: None };
     let state = Arc::new(State::new(Proxy::start(options).context("cannot start the proxy's threads")?));
 
     admin::serve_health(arguments.health_port, &state)?;

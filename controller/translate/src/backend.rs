@@ -69,6 +69,7 @@ pub fn translate(view: &View, gateway: &ObjectKey, key: &BackendKey) -> Backend 
         endpoints,
         protocol: port.and_then(|port| protocol(port.app_protocol.as_deref()?)).unwrap_or_default(),
         security: backend_tls::security(view, &key.service, port.map(|port| port.name.as_str())),
+        ..Backend::default()
     }
 }
 

@@ -77,8 +77,16 @@ pub fn translate(view: &View, owner: &Id, index: usize, spec: &GatewayListeners,
         let client_validation =
             if protocol == Protocol::Https { frontend.validation(view, port, &mut unresolved)? } else { None };
         let hostname = slot.hostname.clone();
-        Ok((!terminates || !certificates.is_empty())
-            .then(|| Arc::new(portico_config::Listener { port, protocol, hostname, certificates, client_validation })))
+        Ok((!terminates || !certificates.is_empty()).then(|| {
+            Arc::new(portico_config::Listener {
+                port,
+                protocol,
+                hostname,
+                certificates,
+                client_validation,
+                trusts_forwarded: false,
+            })
+        }))
     };
     let config = config();
     Listener {

@@ -1,10 +1,10 @@
-//! One port of one Service: where its endpoints are and how to talk to them.
+//! One port of one Service, with its endpoints and how to talk to them; or a wasm app.
 
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{exact, is_default};
+use crate::{App, Sensitive, exact, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,6 +18,12 @@ pub struct Backend {
     /// Passed-through TLS, TCP and UDP routes ignore it.
     #[serde(skip_serializing_if = "is_default")]
     pub security: Security,
+    /// Runs in this proxy, in place of any endpoints.
+    #[serde(skip_serializing_if = "is_default")]
+    pub app: Option<Box<App>>,
+    /// Set on every request to this backend, after all filters.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: Vec<(String, Sensitive)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -3,8 +3,10 @@
 //! These types are the wire format. An older proxy reads what a newer controller writes, so fields are only added,
 //! with defaults, and every enum that can grow has an `Unknown` variant that fails closed.
 
+mod app;
 mod backend;
 mod delta;
+mod egress;
 mod filter;
 mod hostname;
 mod id;
@@ -15,8 +17,10 @@ mod route;
 mod settings;
 pub mod stream;
 
+pub use app::*;
 pub use backend::*;
 pub use delta::*;
+pub use egress::*;
 pub use filter::*;
 pub use hostname::*;
 pub use id::*;

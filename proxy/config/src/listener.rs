@@ -18,6 +18,9 @@ pub struct Listener {
     pub certificates: Vec<Certificate>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub client_validation: Option<ClientValidation>,
+    /// Its clients are the Gateway's own proxies, so the `X-Forwarded-*` that they send are kept as they are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trusts_forwarded: bool,
 }
 
 impl Listener {

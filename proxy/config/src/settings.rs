@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Certificate;
+use crate::{Certificate, Egress};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,6 +18,10 @@ pub struct Settings {
     /// For a connection or a body on which nothing moves.
     pub idle_timeout_ms: u64,
     pub connect_timeout_ms: u64,
+    /// For all running guests together.
+    pub wasm_memory_budget_bytes: u64,
+    /// What guests may reach. `None`, outside a cluster, permits every address.
+    pub egress: Option<Egress>,
 }
 
 impl Default for Settings {
@@ -29,6 +33,8 @@ impl Default for Settings {
             request_headers_timeout_ms: 30_000,
             idle_timeout_ms: 300_000,
             connect_timeout_ms: 5_000,
+            wasm_memory_budget_bytes: 512 << 20,
+            egress: None,
         }
     }
 }

@@ -1,17 +1,21 @@
 //! The messages between a proxy and the controller: JSON over TLS, each after a four-byte big-endian length.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Delta, Port, Sensitive};
+use crate::{BackendId, Delta, Digest, Port, Sensitive, is_default};
 
 /// The name in the controller's certificate, whatever address it is dialled at.
 pub const SERVER_NAME: &str = "controller.gateway.portico.dev";
 /// What a proxy's token must be issued for.
 pub const TOKEN_AUDIENCE: &str = "gateway.portico.dev";
 pub const MAX_TO_PROXY_BYTES: usize = 512 << 20;
-pub const MAX_TO_CONTROLLER_BYTES: usize = 256 << 10;
+pub const MAX_TO_CONTROLLER_BYTES: usize = 1 << 20;
+/// Of one component.
+pub const MAX_CODE_BYTES: usize = 128 << 20;
+pub const MAX_CODE_FRAME_BYTES: usize = 1 << 20;
+pub const MAX_APP_ERROR_BYTES: usize = 300;
 /// The controller sends something at least this often.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
 /// Either side gives up on a stream that has been silent for this long.
@@ -26,8 +30,22 @@ pub enum ToController {
     Ack { sequence: u64 },
     /// Sent after the stream's first update, and whenever it changes.
     Report { report: Report },
+    /// In place of `Hello`, on a connection that carries code and no config.
+    FetchCode { token: Sensitive },
+    /// Answered by a [`CodeHeader`]. The next is sent only once that answer is complete.
+    WantCode { digest: Digest },
     #[serde(other)]
     Unknown,
+}
+
+/// With no error, raw frames of at most [`MAX_CODE_FRAME_BYTES`] follow, up to `size`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CodeHeader {
+    pub size: u64,
+    /// Transient: the proxy asks again later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 /// A struct, since serde would hold all of a tagged enum's snapshot in memory twice. With no field set, it is a ping.
@@ -48,12 +66,24 @@ pub struct Update {
     pub delta: Delta,
 }
 
-/// What is wrong in one proxy.
+/// What only a proxy can know.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
     /// Sorted by port.
     pub unbound: Vec<Unbound>,
+    /// The apps whose wanted code is ready, or has failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub apps: BTreeMap<BackendId, AppReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AppReport {
+    /// [`Digest::short`] of the code that this is about.
+    pub code: String,
+    /// In plain words, and at most [`MAX_APP_ERROR_BYTES`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

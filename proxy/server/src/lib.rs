@@ -5,6 +5,7 @@
 //! through `connection` and `http1` or `http2` to `handle`, which runs the `filter`s and calls `upstream`.
 
 mod accept;
+mod apps;
 mod bind;
 mod census;
 mod connection;
@@ -27,5 +28,6 @@ mod upstream;
 mod wire;
 mod worker;
 
+pub use apps::{AppBody, AppFailure, AppHost, BrokenBody, HostedApp};
 pub use bind::bind;
 pub use proxy::{Options, Proxy, Stats, default_threads};

@@ -7,6 +7,7 @@ use portico_config::{Delta, stream::Report};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::{
+    AppHost,
     census::Census,
     control::{self, Command},
     worker::Workers,
@@ -20,6 +21,8 @@ pub struct Options {
     pub threads: NonZeroUsize,
     /// A backend's endpoint in this pod is used in place of all its others.
     pub pod_name: Option<String>,
+    /// With none, an app is an invalid backend.
+    pub apps: Option<Arc<dyn AppHost>>,
 }
 
 /// Dropping it ends its threads and every connection.

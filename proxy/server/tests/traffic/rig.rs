@@ -35,7 +35,8 @@ pub struct Gateway {
 impl Gateway {
     pub fn start(threads: usize) -> Self {
         let threads = NonZeroUsize::new(threads).unwrap();
-        let options = Options { bind: Some(Ipv4Addr::LOCALHOST.into()), threads, pod_name: Some("own".to_owned()) };
+        let options =
+            Options { bind: Some(Ipv4Addr::LOCALHOST.into()), threads, pod_name: Some("own".to_owned()), apps: None };
         Self { proxy: Proxy::start(options).unwrap(), port: free_port() }
     }
 
@@ -104,7 +105,7 @@ pub fn local(port: u16) -> SocketAddr {
 
 pub fn listener(port: u16, protocol: Protocol, hostname: Option<&str>) -> Listener {
     let hostname = hostname.map(|name| Hostname::parse(name).unwrap());
-    Listener { port, protocol, hostname, certificates: Vec::new(), client_validation: None }
+    Listener { port, protocol, hostname, certificates: Vec::new(), client_validation: None, trusts_forwarded: false }
 }
 
 pub fn route(kind: RouteKind, listener: &str, rules: Vec<Rule>) -> Route {

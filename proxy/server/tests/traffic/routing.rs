@@ -115,7 +115,7 @@ async fn a_busy_endpoint_gets_fewer_requests() {
 
 #[tokio::test]
 async fn one_socket_serves_both_families_and_endpoints_may_be_names_or_ipv6() {
-    let options = Options { bind: None, threads: 1.try_into().unwrap(), pod_name: None };
+    let options = Options { bind: None, threads: 1.try_into().unwrap(), pod_name: None, apps: None };
     let gateway = Gateway { proxy: Proxy::start(options).unwrap(), port: free_port() };
     gateway.listener("web", listener(gateway.port, Protocol::Http, None)).await;
     gateway.rules([rule("/", "app")]).await;

@@ -90,7 +90,7 @@ async fn udp_shares_a_port_with_tcp_and_a_session_follows_its_endpoint() {
 #[tokio::test]
 async fn a_udp_reply_comes_from_the_address_that_was_asked() {
     for bind in [None, Some([0, 0, 0, 0].into())] {
-        let options = Options { bind, threads: 1.try_into().unwrap(), pod_name: None };
+        let options = Options { bind, threads: 1.try_into().unwrap(), pod_name: None, apps: None };
         let gateway = Gateway { proxy: Proxy::start(options).unwrap(), port: free_port() };
         attach(&gateway, "udp", Protocol::Udp, RouteKind::Udp, &[udp_server("one").await]).await;
         assert!(ask(&udp_client(([127, 0, 0, 2], gateway.port)).await).await.starts_with("one"));
