@@ -27,7 +27,7 @@ ARCHIVES := $(abspath $(DIST))/portico.tar $(abspath $(DIST))/portico-proxy.tar
 GIVEN_KUBECONFIG := $(if $(filter command line,$(origin KUBECONFIG)),$(KUBECONFIG))
 TESTBED := GIVEN_KUBECONFIG='$(GIVEN_KUBECONFIG)' DIST='$(abspath $(DIST))' VERSION=$(VERSION) conformance/testbed
 
-.PHONY: help run test lint crds release images push bench e2e conformance conformance-report \
+.PHONY: help run test lint crds wasm-examples release images push bench e2e conformance conformance-report \
 	cluster-up cluster-reload cluster-e2e cluster-conformance cluster-logs cluster-down
 
 help: ## List the targets
@@ -58,6 +58,9 @@ crds: ## Generate the chart's CRDs from the Rust types
 	mkdir -p $(CRDS)
 	rm -f $(CRDS)/*.yaml
 	$(GENERATE_CRDS) $(CRDS)
+
+wasm-examples: ## Build the Rust, Python and JavaScript example apps into dist/wasm/
+	examples/wasm/build $(DIST)/wasm rust python javascript
 
 release:
 ifndef BIN

@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::Context;
+use futures_util::FutureExt;
 use hyper::{
     Response, StatusCode,
     header::{CONTENT_TYPE, HeaderValue},
@@ -20,6 +21,7 @@ use hyper::{
 use hyper_util::rt::TokioIo;
 use portico_config::{Port, Transport};
 use portico_server::Proxy;
+use portico_wasm::Host;
 use tokio::net::TcpListener;
 
 use crate::metrics;
@@ -27,6 +29,8 @@ use crate::metrics;
 /// For one port. The oldest makes way, so that connections which say nothing cannot keep a probe out.
 const MAX_CONNECTIONS: usize = 128;
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(10);
+/// How long the first config's apps may keep a new pod unready.
+const MAX_APP_WAIT: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_millis(20);
 
 /// What the process knows about itself.
@@ -35,12 +39,35 @@ pub struct State {
     pub is_connected: AtomicBool,
     /// When the controller last confirmed that the config is current.
     confirmed: Mutex<Option<Instant>>,
+    apps: Arc<Host>,
+    has_waited_for_apps: AtomicBool,
     is_leaving: AtomicBool,
 }
 
 impl State {
-    pub fn new(proxy: Proxy) -> Self {
-        Self { proxy, is_connected: false.into(), confirmed: None.into(), is_leaving: false.into() }
+    pub fn new(proxy: Proxy, apps: Arc<Host>) -> Self {
+        Self {
+            proxy,
+            is_connected: false.into(),
+            confirmed: None.into(),
+            apps,
+            has_waited_for_apps: false.into(),
+            is_leaving: false.into(),
+        }
+    }
+
+    /// Called when a snapshot is in force. A proxy that has been ready never turns unready for an app.
+    pub fn await_first_apps(self: &Arc<Self>) {
+        if self.has_waited_for_apps.load(Relaxed) || self.apps.settled().now_or_never().is_some() {
+            return self.has_waited_for_apps.store(true, Relaxed);
+        }
+        let state = self.clone();
+        tokio::spawn(async move {
+            if tokio::time::timeout(MAX_APP_WAIT, state.apps.settled()).await.is_err() {
+                tracing::warn!(waited = ?MAX_APP_WAIT, "turning ready, though some apps are still loading");
+            }
+            state.has_waited_for_apps.store(true, Relaxed);
+        });
     }
 
     pub fn confirm_config(&self) {
@@ -58,7 +85,7 @@ impl State {
 
     /// Losing the controller does not make a proxy unready: it still has a config to serve.
     pub fn is_ready(&self) -> bool {
-        self.config_age().is_some() && !self.is_leaving.load(Relaxed)
+        self.has_waited_for_apps.load(Relaxed) && !self.is_leaving.load(Relaxed)
     }
 }
 
@@ -70,7 +97,10 @@ pub fn serve_health(port: u16, state: &Arc<State>) -> anyhow::Result<()> {
             text(StatusCode::SERVICE_UNAVAILABLE, "the proxy has stopped\n")
         }
         "/readyz" if state.is_leaving.load(Relaxed) => text(StatusCode::SERVICE_UNAVAILABLE, "shutting down\n"),
-        "/readyz" if !state.is_ready() => text(StatusCode::SERVICE_UNAVAILABLE, "waiting for the first config\n"),
+        "/readyz" if state.config_age().is_none() => {
+            text(StatusCode::SERVICE_UNAVAILABLE, "waiting for the first config\n")
+        }
+        "/readyz" if !state.is_ready() => text(StatusCode::SERVICE_UNAVAILABLE, "waiting for wasm apps to load\n"),
         "/readyz" | "/livez" => text(StatusCode::OK, "ok\n"),
         _ => text(StatusCode::NOT_FOUND, "this port serves /readyz and /livez\n"),
     };

@@ -2,6 +2,7 @@
 
 mod admin;
 mod capability;
+mod code;
 mod metrics;
 mod stream;
 
@@ -10,6 +11,7 @@ use std::{io::IsTerminal, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Dur
 use anyhow::Context;
 use clap::Parser;
 use portico_server::{Options, Proxy};
+use portico_wasm::{Host, HostOptions};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -46,12 +48,16 @@ struct Arguments {
     /// How long open requests then have to finish.
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = humantime::parse_duration)]
     shutdown_drain: Duration,
+    /// Where compiled wasm apps are kept. Whoever can write there can run code as the proxy.
+    #[arg(long, value_name = "PATH", default_value = "/var/cache/portico")]
+    cache_dir: PathBuf,
     /// This pod's name. A backend's endpoint in this pod is used in place of its others.
     #[arg(long, value_name = "NAME", env = "PORTICO_POD_NAME")]
     pod_name: Option<String>,
 }
 
 fn main() -> anyhow::Result<()> {
+    portico_wasm::compiler_main();
     let raised = capability::raise_net_bind_service();
     let arguments = Arguments::parse();
     tracing_subscriber::fmt()
@@ -74,18 +80,20 @@ fn main() -> anyhow::Result<()> {
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let threads = arguments.threads.unwrap_or_else(portico_server::default_threads);
-    let options = Options { bind: None, threads, pod_name: arguments.pod_name, apps: None };
-    let state = Arc::new(State::new(Proxy::start(options).context("cannot start the proxy's threads")?));
+    let controller = Arc::new(stream::Controller {
+        address: arguments.controller,
+        ca_file: arguments.ca_file,
+        token_file: arguments.token_file,
+    });
+    let code = Arc::new(code::FromController::new(controller.clone()));
+    let apps = Host::start(HostOptions { cache_dir: arguments.cache_dir, threads, code })?;
+    let options = Options { bind: None, threads, pod_name: arguments.pod_name, apps: Some(apps.clone()) };
+    let state = Arc::new(State::new(Proxy::start(options).context("cannot start the proxy's threads")?, apps));
 
     admin::serve_health(arguments.health_port, &state)?;
     if arguments.metrics_port != 0 {
         admin::serve_metrics(arguments.metrics_port, &state)?;
     }
-    let controller = stream::Controller {
-        address: arguments.controller,
-        ca_file: arguments.ca_file,
-        token_file: arguments.token_file,
-    };
     // It runs to the very end: endpoints go on changing while the proxy drains.
     tokio::spawn(controller.follow(state.clone()));
     tracing::info!(version = env!("CARGO_PKG_VERSION"), threads, "waiting for the first config");

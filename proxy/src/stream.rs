@@ -17,12 +17,16 @@ use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, ServerName, pem::PemObject},
 };
+use serde::de::DeserializeOwned;
 use tokio::{
     net::TcpStream,
     time::{Instant, sleep, timeout, timeout_at},
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
-use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tokio_util::{
+    bytes::{Bytes, BytesMut},
+    codec::{Framed, LengthDelimitedCodec},
+};
 
 use crate::admin::State;
 
@@ -39,13 +43,13 @@ pub struct Controller {
     pub token_file: PathBuf,
 }
 
-struct Stream {
+pub struct Stream {
     frames: Framed<TlsStream<TcpStream>, LengthDelimitedCodec>,
     last_heard: Instant,
 }
 
 impl Controller {
-    pub async fn follow(self, state: Arc<State>) {
+    pub async fn follow(self: Arc<Self>, state: Arc<State>) {
         let (mut backoff, mut last_error) = (FIRST_BACKOFF, String::new());
         loop {
             let Err(error) = self.session(&state).await;
@@ -62,13 +66,13 @@ impl Controller {
         }
     }
 
-    async fn session(&self, state: &State) -> anyhow::Result<Infallible> {
-        let mut stream = timeout(CONNECT_TIMEOUT, self.connect()).await.context("connecting took too long")??;
+    async fn session(&self, state: &Arc<State>) -> anyhow::Result<Infallible> {
+        let mut stream = self.connect(|token| ToController::Hello { token }).await?;
         let mut reports = state.proxy.reports();
         let mut applied = None;
         loop {
             let message = tokio::select! {
-                message = stream.receive() => message?,
+                message = stream.receive::<ToProxy>() => message?,
                 Ok(()) = reports.changed(), if applied.is_some() => {
                     let report = reports.borrow_and_update().clone();
                     stream.send(&ToController::Report { report }).await?;
@@ -85,6 +89,7 @@ impl Controller {
                     tracing::info!(controller = self.address, "the config is in force");
                     state.is_connected.store(true, Relaxed);
                     reports.mark_changed();
+                    state.await_first_apps();
                 }
             }
             if applied.is_some() {
@@ -94,8 +99,13 @@ impl Controller {
         }
     }
 
+    /// `greeting` makes the first message from the token.
+    pub async fn connect(&self, greeting: fn(Sensitive) -> ToController) -> anyhow::Result<Stream> {
+        timeout(CONNECT_TIMEOUT, self.dial(greeting)).await.context("connecting took too long")?
+    }
+
     /// The kubelet renews both files in place.
-    async fn connect(&self) -> anyhow::Result<Stream> {
+    async fn dial(&self, greeting: fn(Sensitive) -> ToController) -> anyhow::Result<Stream> {
         let read = |path| std::fs::read_to_string(path).with_context(|| format!("cannot read {path:?}"));
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(read(&self.ca_file)?.as_bytes()).flatten());
@@ -112,13 +122,13 @@ impl Controller {
         let tls = connecting.await.context("the TLS handshake failed")?;
         let frames = LengthDelimitedCodec::builder().max_frame_length(MAX_TO_PROXY_BYTES).new_framed(tls);
         let mut stream = Stream { frames, last_heard: Instant::now() };
-        stream.send(&ToController::Hello { token }).await?;
+        stream.send(&greeting(token)).await?;
         Ok(stream)
     }
 }
 
 impl Stream {
-    async fn receive(&mut self) -> anyhow::Result<ToProxy> {
+    pub async fn frame(&mut self) -> anyhow::Result<BytesMut> {
         let frame = loop {
             let before = self.frames.read_buffer().len();
             match timeout_at(self.last_heard + SILENCE_LIMIT, self.frames.next()).await {
@@ -132,14 +142,19 @@ impl Stream {
         if frame.len() > MAX_KEPT_BUFFER_BYTES {
             *self.frames.read_buffer_mut() = self.frames.read_buffer().as_ref().into();
         }
+        Ok(frame)
+    }
+
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        let frame = self.frame().await?;
         // serde's own message may quote the input, which holds keys.
         serde_json::from_slice(&frame).map_err(|error| {
             anyhow!("a message cannot be decoded: {:?} error at byte {}", error.classify(), error.column())
         })
     }
 
-    async fn send(&mut self, message: &ToController) -> anyhow::Result<()> {
-        let frame = tokio_util::bytes::Bytes::from(serde_json::to_vec(message)?);
+    pub async fn send(&mut self, message: &ToController) -> anyhow::Result<()> {
+        let frame = Bytes::from(serde_json::to_vec(message)?);
         Ok(timeout(SILENCE_LIMIT, self.frames.send(frame)).await.context("the controller does not read")??)
     }
 }

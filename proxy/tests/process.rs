@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+#[path = "process/apps.rs"]
+mod apps;
+
 use std::{
     net::Ipv4Addr,
     path::PathBuf,
@@ -55,6 +58,7 @@ impl Pod {
             .arg(format!("--controller={}", controller.local_addr().unwrap()))
             .args([format!("--health-port={health}"), format!("--metrics-port={metrics}")])
             .args([format!("--shutdown-delay={shutdown_delay}"), "--shutdown-drain=1h".to_owned()])
+            .arg("--cache-dir=cache")
             .current_dir(&folder)
             .kill_on_drop(true)
             .spawn()

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, io, net::IpAddr, thread, time::Duration};
 
 use portico_config::{
-    Delta, Port,
-    stream::{Report, Unbound},
+    BackendId, Delta, Port,
+    stream::{AppReport, Report, Unbound},
 };
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -32,6 +32,7 @@ struct Control {
     workers: Workers,
     listening: BTreeMap<Port, Listening>,
     reports: watch::Sender<Report>,
+    app_reports: Option<watch::Receiver<BTreeMap<BackendId, AppReport>>>,
     next_bind: Option<Instant>,
     draining: bool,
 }
@@ -44,7 +45,8 @@ pub fn spawn(
     let (reports, watched) = watch::channel(Report::default());
     let control = Control {
         address: options.bind,
-        compiler: Compiler::new(options.pod_name),
+        app_reports: options.apps.as_ref().map(|host| host.reports()),
+        compiler: Compiler::new(options.pod_name, options.apps),
         workers,
         listening: BTreeMap::new(),
         reports,
@@ -63,15 +65,27 @@ pub fn spawn(
 impl Control {
     async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
         loop {
-            let command = match self.next_bind {
-                Some(next_bind) => timeout_at(next_bind, inbox.recv()).await,
-                None => Ok(inbox.recv().await),
+            let next = async {
+                match self.next_bind {
+                    Some(next_bind) => timeout_at(next_bind, inbox.recv()).await,
+                    None => Ok(inbox.recv().await),
+                }
+            };
+            let command = tokio::select! {
+                command = next => command,
+                Some(()) = async { self.app_reports.as_mut()?.changed().await.ok() } => {
+                    self.report_apps();
+                    continue;
+                }
             };
             match command {
                 Err(_) => self.reconcile_ports().await,
                 Ok(Some(Command::Apply(delta, _done))) => {
                     let touches_ports = delta.reset || !delta.listeners.is_empty();
                     self.workers.swap(self.compiler.apply(*delta)).await;
+                    if self.app_reports.as_ref().is_some_and(|apps| apps.has_changed().unwrap_or(false)) {
+                        self.report_apps();
+                    }
                     if touches_ports {
                         self.reconcile_ports().await;
                     }
@@ -84,6 +98,12 @@ impl Control {
                 Ok(Some(Command::Stop(_done))) => return self.workers.stop().await,
                 Ok(None) => return,
             }
+        }
+    }
+
+    fn report_apps(&mut self) {
+        if let Some(apps) = self.app_reports.as_mut().map(|apps| apps.borrow_and_update().clone()) {
+            self.reports.send_if_modified(|report| std::mem::replace(&mut report.apps, apps) != report.apps);
         }
     }
 

@@ -1,6 +1,6 @@
 //! One HTTP request, from its head to its response's: the listener, the rule, the filters and the target.
 
-use std::{cell::Cell, time::Duration};
+use std::{borrow::Cow, cell::Cell, time::Duration};
 
 use portico_config::{
     BackendRef, Protocol, RouteKind, Target,
@@ -54,15 +54,22 @@ pub async fn handle(downstream: &Downstream<'_>, head: &mut RequestHead, body: B
 }
 
 fn route<'a>(snapshot: &'a Snapshot, client: &Client, head: &mut RequestHead) -> Result<Found<'a, RouteState>, Halt> {
-    if let Some(response) = ingress::prepare(client, head)? {
+    if let Some(response) = ingress::prepare(head)? {
         return Err(response.into());
     }
-    let host = str::from_utf8(head.authority()).ok().and_then(host_of).ok_or(Refusal::BadHost)?;
-    let listener = listener(snapshot, client, &host)?;
+    let listener = listener(snapshot, client, &host(head)?)?;
+    if !listener.trusts_forwarded {
+        ingress::record_hop(client, head);
+    }
+    let host = host(head)?;
     let (path, query) = head.path_and_query();
     let query = query.get(1..).unwrap_or_default();
     let request = matcher::Request { host: &host, path, query, method: head.method.as_str(), headers: &head.headers };
     Ok(snapshot.routes.find(&listener.id, &request).ok_or(Refusal::NoRoute)?)
+}
+
+fn host(head: &RequestHead) -> Result<Cow<'_, str>, Refusal> {
+    str::from_utf8(head.authority()).ok().and_then(host_of).ok_or(Refusal::BadHost)
 }
 
 /// Only the listener with the most specific hostname is asked, whether or not it has a route for the request.

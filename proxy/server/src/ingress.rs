@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Returns a response if the request is meant for the proxy itself.
-pub fn prepare(client: &Client, head: &mut RequestHead) -> Result<Option<Response>, Refusal> {
+pub fn prepare(head: &mut RequestHead) -> Result<Option<Response>, Refusal> {
     if head.method == Method::CONNECT {
         return Err(Refusal::UnsupportedMethod);
     }
@@ -25,10 +25,11 @@ pub fn prepare(client: &Client, head: &mut RequestHead) -> Result<Option<Respons
     if let Cow::Owned(normal) = path::normalize(path).ok_or(Refusal::BadPath)? {
         head.target = normal + query;
     }
-    if let Some(response) = count_hop(head) {
-        return Ok(Some(response));
-    }
+    Ok(count_hop(head))
+}
 
+/// Replaces what the client claims about the request's way with what the proxy has seen.
+pub fn record_hop(client: &Client, head: &mut RequestHead) {
     let headers = &mut head.headers;
     headers.remove_kind(Kind::Forwarded);
     headers.append("x-forwarded-for", &client.address);
@@ -40,7 +41,6 @@ pub fn prepare(client: &Client, head: &mut RequestHead) -> Result<Option<Respons
         _ => "1.1 portico",
     };
     headers.append("via", via);
-    Ok(None)
 }
 
 /// `Max-Forwards`. The proxy does not echo a `TRACE`, which would show a script the client's credentials.

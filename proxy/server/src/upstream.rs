@@ -1,5 +1,6 @@
 //! The way to a backend: which endpoint, on which connection, and what to do when that fails.
 
+mod app;
 mod backend;
 mod call;
 mod endpoint;

@@ -1,19 +1,31 @@
 //! Runs `wasi:http` components as backends of the Portico proxy.
+//!
+//! The `host` keeps each `app`, and the `code` that it wants: fetched, built by the `compiler` in a child process, and
+//! kept in the `cache`. Each request gets a fresh `guest`, whose memory counts against the `budget`, whose time the
+//! `scheduler` slices, and whose `reply` streams back. A guest reaches the world through `outbound` and `output` alone.
 
-use std::{num::NonZeroUsize, path::PathBuf, sync::Arc};
+mod app;
+mod budget;
+mod cache;
+mod cgroup;
+mod code;
+mod compiler;
+mod engine;
+mod guest;
+mod host;
+mod limiter;
+mod outbound;
+mod output;
+mod reply;
+mod scheduler;
 
-use bytes::Bytes;
-use futures_util::future::BoxFuture;
-use portico_config::Digest;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Where components come from.
-pub trait CodeSource: Send + Sync + 'static {
-    /// An error is taken to be transient. The host checks the bytes against the digest.
-    fn fetch(&self, digest: Digest) -> BoxFuture<'static, Result<Bytes, String>>;
-}
+pub use code::CodeSource;
+pub use compiler::compiler_main;
+pub use host::{Host, HostOptions};
 
-pub struct HostOptions {
-    pub cache_dir: PathBuf,
-    pub threads: NonZeroUsize,
-    pub code: Arc<dyn CodeSource>,
+/// One request's panic must not fail every later one.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

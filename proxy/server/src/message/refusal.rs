@@ -26,6 +26,9 @@ pub enum Refusal {
     NoEndpoint,
     Overloaded,
     AuthUnavailable,
+    AppNotReady,
+    AppBusy,
+    AppFailed,
     Timeout,
 }
 
@@ -58,6 +61,9 @@ impl Refusal {
             Self::NoEndpoint => (StatusCode::SERVICE_UNAVAILABLE, "the backend has no ready endpoint\n"),
             Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "the gateway is overloaded\n"),
             Self::AuthUnavailable => (StatusCode::SERVICE_UNAVAILABLE, "the request cannot be authorized now\n"),
+            Self::AppNotReady => (StatusCode::SERVICE_UNAVAILABLE, "the app is not ready\n"),
+            Self::AppBusy => (StatusCode::SERVICE_UNAVAILABLE, "the app is overloaded\n"),
+            Self::AppFailed => (StatusCode::INTERNAL_SERVER_ERROR, "the app failed\n"),
             Self::Timeout => (StatusCode::GATEWAY_TIMEOUT, "the backend did not answer in time\n"),
         }
     }

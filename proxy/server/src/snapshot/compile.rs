@@ -8,10 +8,11 @@ use super::{
     Limits, Listener, RouteState, Snapshot,
     listener::{Listeners, PortKind},
 };
-use crate::{tls::ClientFactory, upstream::Backend};
+use crate::{AppHost, tls::ClientFactory, upstream::Backend};
 
 pub struct Compiler {
     pod_name: Option<String>,
+    apps: Option<Arc<dyn AppHost>>,
     config: Config,
     listeners: BTreeMap<ListenerId, Arc<Listener>>,
     tls: ClientFactory,
@@ -19,9 +20,9 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(pod_name: Option<String>) -> Self {
+    pub fn new(pod_name: Option<String>, apps: Option<Arc<dyn AppHost>>) -> Self {
         let (config, listeners, snapshot) = Default::default();
-        Self { pod_name, config, listeners, tls: ClientFactory::new(None), snapshot }
+        Self { pod_name, apps, config, listeners, tls: ClientFactory::new(None), snapshot }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -34,6 +35,9 @@ impl Compiler {
 
         if let Some(settings) = &changes.settings {
             self.snapshot.limits = Limits::new(settings);
+            if let Some(host) = &self.apps {
+                host.configure(settings);
+            }
             if settings.backend_certificate != old_settings.backend_certificate {
                 self.tls = ClientFactory::new(settings.backend_certificate.as_ref());
                 let secured = self.config.backends.iter().filter(|(_, backend)| backend.security != Security::Plain);
@@ -81,10 +85,17 @@ impl Compiler {
 
     fn apply_backend(&mut self, id: BackendId, config: Option<&portico_config::Backend>) {
         let backends = &mut self.snapshot.backends;
+        let app = self.apps.as_ref().and_then(|host| match config.and_then(|config| config.app.as_ref()) {
+            Some(app) => Some(host.set(&id, app)),
+            None => {
+                host.remove(&id);
+                None
+            }
+        });
         match config {
             Some(config) => {
                 let old = backends.get(&id).map(Arc::as_ref);
-                let new = Backend::new(id.clone(), config, old, self.pod_name.as_deref(), &self.tls);
+                let new = Backend::new(id.clone(), config, old, self.pod_name.as_deref(), &self.tls, app);
                 backends.insert_mut(id, Arc::new(new));
             }
             None => drop(backends.remove_mut(&id)),

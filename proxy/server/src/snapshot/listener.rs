@@ -13,6 +13,7 @@ pub struct Listener {
     pub hostname: Option<Hostname>,
     /// `None` also if its keys or its CA bundle do not load. It then keeps its hostname and serves nobody.
     pub tls: Option<Frontend>,
+    pub trusts_forwarded: bool,
 }
 
 /// Those of one port.
@@ -52,6 +53,13 @@ impl Listener {
         });
         // With no name to go by, TCP and UDP listeners take everything on their port.
         let hostname = config.hostname.clone().filter(|_| !matches!(config.protocol, Protocol::Tcp | Protocol::Udp));
-        Self { id, port: config.socket(), protocol: config.protocol, hostname, tls }
+        Self {
+            id,
+            port: config.socket(),
+            protocol: config.protocol,
+            hostname,
+            tls,
+            trusts_forwarded: config.trusts_forwarded,
+        }
     }
 }

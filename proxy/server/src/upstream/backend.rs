@@ -1,12 +1,16 @@
 //! A backend's endpoints, and the choice among them.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use foldhash::HashMap;
-use portico_config::{BackendId, BackendProtocol, Security};
+use portico_config::{BackendId, BackendProtocol, Host, Security, Sensitive};
 
 use super::{Endpoint, EndpointKey, Pools};
-use crate::tls::{ClientFactory, TlsClient};
+use crate::{
+    HostedApp,
+    message::{RequestHead, is_valid_field},
+    tls::{ClientFactory, TlsClient},
+};
 
 pub struct Backend {
     pub(super) id: BackendId,
@@ -14,6 +18,11 @@ pub struct Backend {
     /// An error if TLS is wanted and cannot be had.
     pub(super) tls: Result<Option<Arc<TlsClient>>, Unusable>,
     endpoints: Box<[Arc<Endpoint>]>,
+    /// With the endpoint that stands for it in sessions and retries, and is never dialled.
+    pub(super) app: Option<(Arc<dyn HostedApp>, Arc<Endpoint>)>,
+    headers: Box<[(String, Sensitive)]>,
+    /// It asks for what this proxy cannot do.
+    pub(super) is_invalid: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -37,6 +46,7 @@ impl Backend {
         old: Option<&Self>,
         pod_name: Option<&str>,
         factory: &ClientFactory,
+        app: Option<Arc<dyn HostedApp>>,
     ) -> Self {
         let old_tls = old.and_then(|old| old.tls.as_ref().ok()?.as_ref());
         let tls = match &config.security {
@@ -59,11 +69,37 @@ impl Backend {
             kept.unwrap_or_else(|| Arc::new(Endpoint::new(&id, endpoint.host.clone(), endpoint.port)))
         });
         let endpoints = endpoints.collect();
-        Self { id, protocol: config.protocol, tls, endpoints }
+        let is_invalid = tls.is_err()
+            || config.protocol == BackendProtocol::Unknown
+            || config.app.is_some() && app.is_none()
+            || !config.headers.iter().all(|(name, value)| is_valid_field(name.as_bytes(), value.0.as_bytes()));
+        let app = app.map(|app| (app, Arc::new(Endpoint::new(&id, Host::Name(String::new()), 0))));
+        Self {
+            id,
+            protocol: config.protocol,
+            tls,
+            endpoints,
+            app,
+            headers: config.headers.as_slice().into(),
+            is_invalid,
+        }
+    }
+
+    /// The request as this backend gets it.
+    pub(super) fn stamp<'a>(&self, head: &'a RequestHead) -> Cow<'a, RequestHead> {
+        let mut head = Cow::Borrowed(head);
+        for (name, value) in &self.headers {
+            head.to_mut().headers.set(name, &value.0);
+        }
+        head
+    }
+
+    pub(super) fn app_endpoint(&self) -> Option<&Arc<Endpoint>> {
+        self.app.as_ref().map(|(_, endpoint)| endpoint)
     }
 
     pub fn endpoint(&self, key: EndpointKey) -> Option<&Arc<Endpoint>> {
-        self.endpoints.iter().find(|endpoint| endpoint.key == key)
+        self.endpoints.iter().chain(self.app_endpoint()).find(|endpoint| endpoint.key == key)
     }
 
     pub(super) fn has_untried(&self, wishes: &Wishes) -> bool {

@@ -6,7 +6,7 @@ use http::uri::Scheme;
 use portico_config::{BackendId, BackendProtocol, Retry};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Backend, Endpoint, EndpointKey, Failure, MAX_ENDPOINTS_TRIED, Wishes};
+use super::{Backend, Endpoint, EndpointKey, Failure, MAX_ENDPOINTS_TRIED, Wishes, app};
 use crate::{
     http1, http2,
     message::{Body, Interim, Refusal, Replay, RequestHead, Response},
@@ -57,10 +57,11 @@ impl<'a> Call<'a> {
         let mut newer: Option<Arc<Backend>> = None;
         loop {
             let backend = newer.as_deref().unwrap_or(self.backend);
-            if backend.tls.is_err() || backend.protocol == BackendProtocol::Unknown {
+            if backend.is_invalid {
                 return Err(Refusal::InvalidBackend);
             }
-            let endpoint = backend.pick(&self.worker.pools, &attempts.wishes).ok_or(Refusal::NoEndpoint)?;
+            let endpoint = backend.app_endpoint().or_else(|| backend.pick(&self.worker.pools, &attempts.wishes));
+            let endpoint = endpoint.ok_or(Refusal::NoEndpoint)?;
             let body = replay.body().ok_or(Refusal::BadResponse)?;
             let deadline = earliest(self.deadline, timer::after(self.attempt_timeout_ms));
             let outcome = within(deadline, pin!(self.attempt(backend, endpoint, &attempts, head, body))).await;
@@ -137,6 +138,10 @@ impl<'a> Call<'a> {
         head: &RequestHead,
         body: Body,
     ) -> Result<Response, Failure> {
+        let head = &*backend.stamp(head);
+        if let Some((app, _)) = &backend.app {
+            return Box::pin(app::exchange(app.as_ref(), head, body, self.interim)).await;
+        }
         let limits = self.worker.limits();
         let lease = self.worker.pools.lease(endpoint);
         let dial = |alpn| endpoint.clone().dial(backend.tls.clone().ok().flatten(), alpn, limits.connect);

@@ -1,0 +1,118 @@
+;; A component whose handler a test writes, in place of the comment near the end.
+(component
+  (import "wasi:io/poll@0.2.0" (instance $poll
+    (export "pollable" (type $pollable (sub resource)))
+    (export "[method]pollable.block" (func (param "self" (borrow $pollable))))))
+  (alias export $poll "pollable" (type $pollable))
+  (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock
+    (export "pollable" (type $own (eq $pollable)))
+    (export "subscribe-duration" (func (param "when" u64) (result (own $own))))))
+  (import "wasi:filesystem/types@0.2.0" (instance $files (export "descriptor" (type (sub resource)))))
+  (alias export $files "descriptor" (type $descriptor))
+  (import "wasi:filesystem/preopens@0.2.0" (instance $preopens
+    (export "descriptor" (type $own (eq $descriptor)))
+    (export "get-directories" (func (result (list (tuple (own $own) string)))))))
+  (import "wasi:sockets/tcp@0.2.0" (instance $tcp (export "tcp-socket" (type (sub resource)))))
+  (alias export $tcp "tcp-socket" (type $tcp-socket))
+  (import "wasi:sockets/tcp-create-socket@0.2.0" (instance $sockets
+    (export "tcp-socket" (type $own (eq $tcp-socket)))
+    (type $families (enum "ipv4" "ipv6"))
+    (export "ip-address-family" (type $family (eq $families)))
+    (type $errors (enum
+      "unknown" "access-denied" "not-supported" "invalid-argument" "out-of-memory" "timeout" "concurrency-conflict"
+      "not-in-progress" "would-block" "invalid-state" "new-socket-limit" "address-not-bindable" "address-in-use"
+      "remote-unreachable" "connection-refused" "connection-reset" "connection-aborted" "datagram-too-large"
+      "name-unresolvable" "temporary-resolver-failure" "permanent-resolver-failure"))
+    (export "error-code" (type $error (eq $errors)))
+    (export "create-tcp-socket" (func (param "address-family" $family) (result (result (own $own) (error $error)))))))
+  (import "wasi:http/types@0.2.0" (instance $http
+    (export "incoming-request" (type (sub resource)))
+    (export "response-outparam" (type $out (sub resource)))
+    (export "fields" (type $fields (sub resource)))
+    (export "outgoing-response" (type $response (sub resource)))
+    (export "outgoing-body" (type $body (sub resource)))
+    (type $dns-record (record (field "rcode" (option string)) (field "info-code" (option u16))))
+    (export "DNS-error-payload" (type $dns (eq $dns-record)))
+    (type $alert-record (record (field "alert-id" (option u8)) (field "alert-message" (option string))))
+    (export "TLS-alert-received-payload" (type $alert (eq $alert-record)))
+    (type $size-record (record (field "field-name" (option string)) (field "field-size" (option u32))))
+    (export "field-size-payload" (type $size (eq $size-record)))
+    (type $errors (variant
+      (case "DNS-timeout") (case "DNS-error" $dns) (case "destination-not-found") (case "destination-unavailable")
+      (case "destination-IP-prohibited") (case "destination-IP-unroutable") (case "connection-refused")
+      (case "connection-terminated") (case "connection-timeout") (case "connection-read-timeout")
+      (case "connection-write-timeout") (case "connection-limit-reached") (case "TLS-protocol-error")
+      (case "TLS-certificate-error") (case "TLS-alert-received" $alert) (case "HTTP-request-denied")
+      (case "HTTP-request-length-required") (case "HTTP-request-body-size" (option u64))
+      (case "HTTP-request-method-invalid") (case "HTTP-request-URI-invalid") (case "HTTP-request-URI-too-long")
+      (case "HTTP-request-header-section-size" (option u32)) (case "HTTP-request-header-size" (option $size))
+      (case "HTTP-request-trailer-section-size" (option u32)) (case "HTTP-request-trailer-size" $size)
+      (case "HTTP-response-incomplete") (case "HTTP-response-header-section-size" (option u32))
+      (case "HTTP-response-header-size" $size) (case "HTTP-response-body-size" (option u64))
+      (case "HTTP-response-trailer-section-size" (option u32)) (case "HTTP-response-trailer-size" $size)
+      (case "HTTP-response-transfer-coding" (option string)) (case "HTTP-response-content-coding" (option string))
+      (case "HTTP-response-timeout") (case "HTTP-upgrade-failed") (case "HTTP-protocol-error") (case "loop-detected")
+      (case "configuration-error") (case "internal-error" (option string))))
+    (export "error-code" (type $error (eq $errors)))
+    (export "[constructor]fields" (func (result (own $fields))))
+    (export "[constructor]outgoing-response" (func (param "headers" (own $fields)) (result (own $response))))
+    (export "[method]outgoing-response.set-status-code"
+      (func (param "self" (borrow $response)) (param "status-code" u16) (result (result))))
+    (export "[method]outgoing-response.body" (func (param "self" (borrow $response)) (result (result (own $body)))))
+    (export "[static]response-outparam.set"
+      (func (param "param" (own $out)) (param "response" (result (own $response) (error $error)))))))
+  (alias export $http "incoming-request" (type $request))
+  (alias export $http "response-outparam" (type $out))
+
+  (core module $heap
+    (memory (export "memory") 1)
+    (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 1024)))
+  (core instance $heap (instantiate $heap))
+  (alias core export $heap "memory" (core memory $memory))
+  (alias core export $heap "realloc" (core func $realloc))
+  (core func $block (canon lower (func $poll "[method]pollable.block")))
+  (core func $timer (canon lower (func $clock "subscribe-duration")))
+  (core func $directories (canon lower (func $preopens "get-directories") (memory $memory) (realloc $realloc)))
+  (core func $socket (canon lower (func $sockets "create-tcp-socket") (memory $memory)))
+  (core func $fields (canon lower (func $http "[constructor]fields")))
+  (core func $response (canon lower (func $http "[constructor]outgoing-response")))
+  (core func $status (canon lower (func $http "[method]outgoing-response.set-status-code")))
+  (core func $body (canon lower (func $http "[method]outgoing-response.body") (memory $memory)))
+  (core func $set (canon lower (func $http "[static]response-outparam.set") (memory $memory)))
+
+  (core module $main
+    (import "host" "memory" (memory $first 1))
+    (import "host" "block" (func $block (param i32)))
+    (import "host" "timer" (func $timer (param i64) (result i32)))
+    (import "host" "directories" (func $directories (param i32)))
+    (import "host" "socket" (func $socket (param i32 i32)))
+    (import "host" "fields" (func $fields (result i32)))
+    (import "host" "response" (func $response (param i32) (result i32)))
+    (import "host" "status" (func $status (param i32 i32) (result i32)))
+    (import "host" "body" (func $body (param i32 i32)))
+    (import "host" "set" (func $set (param i32 i32 i32 i32 i64 i32 i32 i32 i32)))
+    (memory $second 0)
+    (table $table 0 funcref)
+    (global $out (mut i32) (i32.const 0))
+    (func $sleep (param $ms i64) (call $block (call $timer (i64.mul (local.get $ms) (i64.const 1000000)))))
+    ;; Sends the head, and leaves the body open.
+    (func $respond (param $code i32) (local $made i32)
+      (local.set $made (call $response (call $fields)))
+      (drop (call $status (local.get $made) (local.get $code)))
+      (call $body (local.get $made) (i32.const 16))
+      (call $set (global.get $out) (i32.const 0) (local.get $made)
+        (i32.const 0) (i64.const 0) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0)))
+    (func $handle (export "handle") (param i32 i32)
+      (global.set $out (local.get 1))
+      ;; HANDLER
+    ))
+  (core instance $main (instantiate $main (with "host" (instance
+    (export "memory" (memory $memory)) (export "block" (func $block)) (export "timer" (func $timer))
+    (export "directories" (func $directories)) (export "socket" (func $socket)) (export "fields" (func $fields))
+    (export "response" (func $response)) (export "status" (func $status)) (export "body" (func $body))
+    (export "set" (func $set))))))
+
+  (func $handle (param "request" (own $request)) (param "response-out" (own $out))
+    (canon lift (core func $main "handle")))
+  (instance $handler (export "handle" (func $handle)))
+  (export "wasi:http/incoming-handler@0.2.0" (instance $handler)))

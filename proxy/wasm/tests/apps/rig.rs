@@ -1,0 +1,181 @@
+//! A proxy with a host, and the components that it is given.
+
+use std::{
+    collections::HashMap,
+    io,
+    net::{Ipv4Addr, TcpListener},
+    num::NonZeroUsize,
+    path::Path,
+    sync::{
+        Arc, LazyLock, Mutex, Once,
+        atomic::{AtomicU16, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::Response;
+use hyper::body::Incoming;
+pub use portico_config::*;
+use portico_server::{Options, Proxy};
+use portico_wasm::{CodeSource, HostOptions};
+pub use serde_json::json;
+
+pub use crate::client::*;
+
+pub const HELLO: &[u8] = include_bytes!("../../../../examples/quickstart/hello.wasm");
+/// Stands for the system's roots.
+pub const ROOTS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/wasm-roots.pem");
+pub const SPIN: &str = "(loop $again (br $again))";
+pub const HANG: &str = "(call $sleep (i64.const 3600000))";
+
+/// Shared by the tests that do not look at it, and emptied for each run.
+static CACHE: LazyLock<&Path> = LazyLock::new(|| {
+    let folder = Path::new(concat!(env!("CARGO_TARGET_TMPDIR"), "/wasm-cache"));
+    let _ = std::fs::remove_dir_all(folder);
+    folder
+});
+static LOG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+
+pub struct Gateway {
+    pub proxy: Proxy,
+    pub host: Arc<portico_wasm::Host>,
+    pub shelf: Arc<Shelf>,
+    pub port: u16,
+}
+
+/// Fails for whatever has not been put on it.
+#[derive(Default)]
+pub struct Shelf {
+    pub code: Mutex<HashMap<Digest, Bytes>>,
+    pub fetches: AtomicUsize,
+}
+
+struct LogWriter;
+
+impl Gateway {
+    pub async fn start() -> Self {
+        Self::with_cache(&CACHE).await
+    }
+
+    pub async fn with_cache(folder: &Path) -> Self {
+        static LOGGING: Once = Once::new();
+        LOGGING.call_once(|| tracing_subscriber::fmt().with_ansi(false).with_writer(|| LogWriter).init());
+        let (shelf, threads) = (Arc::<Shelf>::default(), NonZeroUsize::MIN);
+        let options = HostOptions { cache_dir: folder.to_owned(), threads, code: shelf.clone() };
+        let host = portico_wasm::Host::start(options).unwrap();
+        let options =
+            Options { bind: Some(Ipv4Addr::LOCALHOST.into()), threads, pod_name: None, apps: Some(host.clone()) };
+        let gateway = Self { proxy: Proxy::start(options).unwrap(), host, shelf, port: free_port() };
+        gateway.apply(json!({"listeners": {"web": {"port": gateway.port, "protocol": "Http"}}})).await;
+        gateway
+    }
+
+    pub async fn apply(&self, delta: serde_json::Value) {
+        self.proxy.apply(serde_json::from_value(delta).unwrap()).await;
+    }
+
+    /// An app in its own namespace that no test outlasts, with its code on the shelf.
+    pub fn app(&self, name: &str, code: &[u8]) -> App {
+        self.shelf.code.lock().unwrap().insert(digest_of(code), Bytes::copy_from_slice(code));
+        let (namespace, code) = (name.to_owned(), Some(digest_of(code)));
+        App { namespace, name: name.to_owned(), code, timeout_ms: 3_600_000, ..App::default() }
+    }
+
+    /// Requests whose `app` header has its name go to it.
+    pub async fn set(&self, app: &App) {
+        let route = route(&app.name, json!({"backends": [share(&app.name, 1)]}));
+        self.apply(json!({"backends": {&app.name: {"app": app}}, "routes": {&app.name: route}})).await;
+    }
+
+    /// Sets the app, and returns the error that is reported for its code.
+    pub async fn load(&self, app: &App) -> Option<String> {
+        self.set(app).await;
+        self.reported(app).await
+    }
+
+    pub async fn deploy(&self, app: &App) {
+        assert_eq!(self.load(app).await, None);
+    }
+
+    pub async fn reported(&self, app: &App) -> Option<String> {
+        let (id, code) = (BackendId::new(app.name.as_str()), app.code.as_ref().unwrap().short());
+        let mut reports = self.proxy.reports();
+        let report = soon(reports.wait_for(|report| report.apps.get(&id).is_some_and(|app| app.code == code))).await;
+        report.unwrap().apps[&id].error.clone()
+    }
+
+    pub fn open(&self, app: &str, path: &str) -> impl Future<Output = Response<Incoming>> + use<> {
+        send(self.port, request("GET", path).header("app", app).body(empty()).unwrap())
+    }
+
+    pub async fn get(&self, app: &str, path: &str) -> (u16, String) {
+        read(self.open(app, path).await).await
+    }
+
+    pub async fn status(&self, app: &str) -> u16 {
+        self.get(app, "/").await.0
+    }
+}
+
+impl CodeSource for Shelf {
+    fn fetch(&self, digest: Digest) -> BoxFuture<'static, Result<Bytes, String>> {
+        let code = self.code.lock().unwrap().get(&digest).cloned();
+        self.fetches.fetch_add(1, Relaxed);
+        Box::pin(std::future::ready(code.ok_or("not yet".to_owned())))
+    }
+}
+
+impl io::Write for LogWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        LOG.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The lines of the log that hold `text`.
+pub fn logged(text: &str) -> Vec<String> {
+    let log = String::from_utf8(LOG.lock().unwrap().clone()).unwrap();
+    log.lines().filter(|line| line.contains(text)).map(str::to_owned).collect()
+}
+
+pub fn digest_of(code: &[u8]) -> Digest {
+    Digest::from_sha256(digest(&SHA256, code).as_ref().try_into().unwrap())
+}
+
+pub fn guest(handler: &str) -> Vec<u8> {
+    wat::parse_str(include_str!("guest.wat").replace(";; HANDLER", handler)).unwrap()
+}
+
+pub fn respond(status: u16) -> String {
+    format!("(call $respond (i32.const {status}))")
+}
+
+pub fn variable(name: &str, value: &str) -> Vec<(String, Sensitive)> {
+    vec![(name.to_owned(), Sensitive(value.to_owned()))]
+}
+
+pub fn route(app_header: &str, mut rule: serde_json::Value) -> serde_json::Value {
+    rule["matches"] = json!([{"headers": [{"name": "app", "value": app_header}]}]);
+    json!({"kind": "Http", "created": 0, "name": app_header, "attachments": [{"listener": "web"}], "rules": [rule]})
+}
+
+pub fn share(backend: &str, weight: u32) -> BackendRef {
+    BackendRef { weight, target: Target::Service { backend: BackendId::new(backend) }, filters: Vec::new() }
+}
+
+pub fn service(port: u16) -> serde_json::Value {
+    json!({"endpoints": [{"host": "127.0.0.1", "port": port}]})
+}
+
+/// Below the ephemeral range, so that no outgoing connection takes it before it is used.
+fn free_port() -> u16 {
+    static COUNT: AtomicU16 = AtomicU16::new(0);
+    let start = 16_000 + (std::process::id() % 40) as u16 * 100;
+    let mut ports = std::iter::repeat_with(|| start + COUNT.fetch_add(1, Relaxed));
+    ports.find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()).unwrap()
+}
