@@ -166,3 +166,18 @@ async fn the_compiler_cannot_outgrow_the_memory_that_it_is_given() {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && message.contains("memory"), "{output:?}");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn apps_run_where_there_is_no_address_space_for_a_pool() {
+    use rustix::process::{Resource, Rlimit, prlimit};
+
+    let mut pod = Pod::start("0s", 1024).await;
+    let (mut stream, _) = pod.accept().await;
+    let limit = Rlimit { current: Some(64 << 30), maximum: Some(64 << 30) };
+    prlimit(Pid::from_raw(pod.process.id().unwrap() as i32), Resource::As, limit).unwrap();
+    pod.add(&mut stream, true, json!({"hello": app(HELLO)})).await;
+    pod.serve_code(vec![HELLO.to_vec()]);
+    assert!(get(pod.port, "/hello").await.ends_with("Hello from Rust\n"));
+    assert!(std::fs::read_to_string(pod.file("log")).unwrap().contains("no room for a pool"));
+}

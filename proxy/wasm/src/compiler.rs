@@ -4,12 +4,14 @@ use std::{
     env,
     fs::File,
     io::{self, Read, Write},
+    os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::{self, Stdio},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
 };
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::{process::Command, time::sleep};
 
 use crate::{cgroup, engine};
@@ -18,13 +20,17 @@ use crate::{cgroup, engine};
 const VARIABLE: &str = "PORTICO_WASM_COMPILER";
 const MAX_MEMORY_BYTES: u64 = 4 << 30;
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
-const MAX_CPU_SECONDS: u64 = 900;
+/// Other apps wait meanwhile. A debug build compiles several times more slowly.
+const MAX_CPU_SECONDS: u64 = if cfg!(debug_assertions) { 1800 } else { 300 };
 /// The lowest priority would all but stop a compile while guests are busy.
 const NICENESS: i32 = 10;
 /// Guests may grow while the compiler runs. With less room than this left, it is the compiler that goes.
 const MIN_HEADROOM_BYTES: u64 = 16 << 20;
 const HEADROOM_INTERVAL: Duration = Duration::from_millis(50);
 const EXIT_REJECTED: i32 = 65;
+
+/// A program that never calls [`compiler_main`] would start a second copy of itself in the compiler's place.
+static CAN_COMPILE: AtomicBool = AtomicBool::new(false);
 
 pub enum Failure {
     /// The same bytes would fail again.
@@ -35,6 +41,7 @@ pub enum Failure {
 
 /// Call this first in `main`. In the compiler's process it does the work and exits; in any other it returns.
 pub fn compiler_main() {
+    CAN_COMPILE.store(true, Relaxed);
     let Some(memory) = env::var(VARIABLE).ok().and_then(|bytes| bytes.parse().ok()) else { return };
     let (code, message) = match compile_standard_input(memory) {
         Ok(()) => (0, String::new()),
@@ -75,7 +82,7 @@ fn confine(memory: u64) -> io::Result<()> {
     let _ = rustix::process::nice(NICENESS);
     #[cfg(target_os = "linux")]
     {
-        let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+        let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     }
     Ok(())
@@ -95,6 +102,9 @@ pub fn check_preamble(bytes: &[u8]) -> Result<(), Failure> {
 
 /// Dropping the future ends the child.
 pub async fn compile(component: File, compiled: File) -> Result<(), Failure> {
+    if !CAN_COMPILE.load(Relaxed) {
+        return Err(Failure::Rejected("this program has no compiler: its main must call compiler_main".to_owned()));
+    }
     // Under cgroup v2 the kernel kills the whole container with any one process, so the child must fail first.
     let memory = cgroup::headroom().map_or(MAX_MEMORY_BYTES, |room| MAX_MEMORY_BYTES.min(room / 8 * 7));
     let child = Command::new(own_program()?)
@@ -121,6 +131,9 @@ pub async fn compile(component: File, compiled: File) -> Result<(), Failure> {
         Some(0) => Ok(()),
         Some(EXIT_REJECTED) => Err(Failure::Rejected(message.into_owned())),
         None if message.contains("memory allocation of") => Err(out_of_memory(memory)),
+        None if output.status.signal() == Some(Signal::XCPU.as_raw()) => {
+            Err(Failure::Rejected(format!("the component takes more than {MAX_CPU_SECONDS} CPU-seconds to compile")))
+        }
         Some(1) => Err(Failure::Circumstances(message.into_owned())),
         _ => Err(Failure::Circumstances(format!("the compiler stopped with {}: {message}", output.status))),
     }

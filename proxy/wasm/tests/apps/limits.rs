@@ -1,6 +1,7 @@
 //! Guests that misbehave.
 
 use http_body_util::BodyExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::rig::*;
 
@@ -50,9 +51,10 @@ async fn an_unfinished_body_never_passes_for_whole() {
     for name in ["late", "stalls"] {
         let mut socket = tokio::net::TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
         let request = format!("GET / HTTP/1.1\r\nhost: a\r\napp: {name}\r\nconnection: close\r\n\r\n");
-        tokio::io::AsyncWriteExt::write_all(&mut socket, request.as_bytes()).await.unwrap();
+        socket.write_all(request.as_bytes()).await.unwrap();
         let mut response = String::new();
-        let _ = soon(tokio::io::AsyncReadExt::read_to_string(&mut socket, &mut response)).await;
+        let _ = soon(socket.read_to_string(&mut response)).await;
+        assert!(response.starts_with("HTTP/1.1 "), "{response}");
         let is_whole = response.ends_with("\r\n0\r\n\r\n") || response.contains("content-length");
         assert!(!(response.starts_with("HTTP/1.1 200") && is_whole), "{response}");
         assert_eq!(logged(&format!("{name}/{name}")).len(), 1);
