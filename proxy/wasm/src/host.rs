@@ -63,11 +63,13 @@ pub struct Shared {
 
 struct Registry {
     supply: Arc<Supply>,
-    /// Each with the task that follows its wanted code.
-    apps: Mutex<HashMap<BackendId, (App, Option<AbortOnDropJoinHandle<()>>)>>,
+    apps: Mutex<HashMap<BackendId, (App, Option<Follower>)>>,
     codes: Mutex<HashMap<Digest, Weak<Code>>>,
     reports: watch::Sender<BTreeMap<BackendId, AppReport>>,
 }
+
+/// The task that acts on each change in an app's wanted code.
+type Follower = AbortOnDropJoinHandle<()>;
 
 /// Stands in for an app when the host's threads cannot be started.
 struct Stranded;
