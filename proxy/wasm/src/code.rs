@@ -34,6 +34,8 @@ const MAX_COMPILE_BACKOFF: Duration = Duration::from_secs(3600);
 
 /// Each holds a whole component in memory.
 static FETCHES: Semaphore = Semaphore::const_new(2);
+/// Each takes a thread, and a pod may start with thousands of apps.
+static LOADS: Semaphore = Semaphore::const_new(2);
 static COMPILES: Semaphore = Semaphore::const_new(1);
 
 /// Where components come from.
@@ -98,9 +100,11 @@ impl Code {
             if let Some(loaded) = self.state.touch() {
                 return Some(loaded);
             }
-            if self.state.load_from_cache().await.is_err() {
-                self.state.status.send_replace(Status::Preparing);
+            if let Ok(loaded) = self.state.load_from_cache().await {
+                *lock(&self.state.loaded) = Some((loaded.clone(), Instant::now()));
+                return Some(loaded);
             }
+            self.state.status.send_replace(Status::Preparing);
         }
     }
 
@@ -138,14 +142,15 @@ impl State {
         }
     }
 
+    /// Proves that the code loads. It takes no memory until its first request.
     async fn prepare(self: &Arc<Self>) -> Result<(), Failure> {
-        if let settled @ (Ok(()) | Err(Failure::Rejected(_))) = self.load_from_cache().await {
+        if let settled @ (Ok(()) | Err(Failure::Rejected(_))) = self.load_from_cache().await.map(drop) {
             return settled;
         }
         let component = self.fetch().await?;
         let _alone = COMPILES.acquire().await;
         // Another host may have compiled it meanwhile.
-        if let settled @ (Ok(()) | Err(Failure::Rejected(_))) = self.load_from_cache().await {
+        if let settled @ (Ok(()) | Err(Failure::Rejected(_))) = self.load_from_cache().await.map(drop) {
             return settled;
         }
         let (started, draft) = (Instant::now(), self.supply.cache.draft()?);
@@ -158,7 +163,7 @@ impl State {
             Ok(draft.persist(path).map(drop).map_err(|failed| failed.error)?)
         })
         .await?;
-        self.load_from_cache().await
+        self.load_from_cache().await.map(drop)
     }
 
     async fn fetch(self: &Arc<Self>) -> Result<File, Failure> {
@@ -194,13 +199,12 @@ impl State {
         })
     }
 
-    async fn load_from_cache(self: &Arc<Self>) -> Result<(), Failure> {
+    async fn load_from_cache(self: &Arc<Self>) -> Result<Loaded, Failure> {
+        let _turn = LOADS.acquire().await;
         self.off_thread(|state| {
             let path = state.supply.cache.path(&state.digest);
             let component = path.and_then(|path| engine::map(&path)).map_err(Failure::Circumstances)?;
-            let loaded = engine::link(&component).map_err(Failure::Rejected)?;
-            *lock(&state.loaded) = Some((loaded, Instant::now()));
-            Ok(())
+            engine::link(&component).map_err(Failure::Rejected)
         })
         .await
     }

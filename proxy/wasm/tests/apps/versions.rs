@@ -96,6 +96,7 @@ async fn idle_code_is_unloaded_and_comes_back_from_the_cache() {
     let code = guest(&respond(200));
     gateway.deploy(&gateway.app("a", &code)).await;
     gateway.deploy(&gateway.app("twin", &code)).await;
+    assert_eq!((gateway.status("a").await, gateway.status("twin").await), (200, 200));
     assert_eq!(gateway.host.unload_idle(Duration::from_secs(3600)), 0);
     assert_eq!([(); 2].map(|()| gateway.host.unload_idle(Duration::ZERO)), [1, 0]);
     assert_eq!((gateway.status("a").await, gateway.shelf.fetches.load(Relaxed)), (200, 1));
