@@ -20,13 +20,19 @@ const MAX_CONNECTION_TIME: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(20);
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// `readiness` says why the process is not ready.
-pub fn serve_health(
-    port: u16,
-    readiness: impl Fn() -> Result<(), &'static str> + Send + Sync + 'static,
-) -> anyhow::Result<()> {
-    let answer = move |path: &str| match (path, readiness()) {
-        ("/readyz", Err(cause)) => text(StatusCode::SERVICE_UNAVAILABLE, cause),
+/// What the probes are told, with the cause of anything but `Ready`.
+pub enum Health {
+    Ready,
+    Unready(&'static str),
+    /// Only a restart helps.
+    Dead(&'static str),
+}
+
+pub fn serve_health(port: u16, health: impl Fn() -> Health + Send + Sync + 'static) -> anyhow::Result<()> {
+    let answer = move |path: &str| match (path, health()) {
+        ("/readyz", Health::Unready(cause)) | ("/readyz" | "/livez", Health::Dead(cause)) => {
+            text(StatusCode::SERVICE_UNAVAILABLE, cause)
+        }
         ("/readyz" | "/livez", _) => text(StatusCode::OK, "ok"),
         _ => text(StatusCode::NOT_FOUND, "this port serves /readyz and /livez"),
     };

@@ -1,6 +1,7 @@
 //! The `portico` binary: the controller, and the commands that work on manifests with no cluster.
 
 mod cluster;
+mod code;
 mod manifests;
 mod render;
 mod run;
@@ -33,6 +34,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    portico_wasm::compiler_main();
     let command = Arguments::parse().command;
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))

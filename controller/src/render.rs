@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
+use portico_config::Sensitive;
 use portico_translate::{
     DEFAULT_CONTROLLER_NAME, Environment, Installation, Kind, Platform, Translator,
     input::Object,
@@ -74,5 +75,6 @@ fn chart_defaults() -> Installation {
         pull_secrets: Vec::new(),
         config_address: "portico.portico-system.svc:15010".to_owned(),
         ca_pem: "(the controller's CA)".to_owned(),
+        secret: Sensitive(String::new()),
     }
 }

@@ -2,24 +2,32 @@
 //!
 //! Parameters have no defaults in their schema, because a field that is unset inherits from the layer below.
 
+mod app;
 mod parameters;
 mod proxy;
 mod scalar;
 mod service;
+mod wasm;
 mod workload;
 
+pub use app::*;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use parameters::*;
 pub use proxy::*;
 pub use scalar::*;
 pub use service::*;
+pub use wasm::*;
 pub use workload::*;
 
 pub const GROUP: &str = "gateway.portico.dev";
 
 pub fn definitions() -> Vec<CustomResourceDefinition> {
-    vec![with_optional_spec(GatewayClassParameters::crd()), with_optional_spec(GatewayParameters::crd())]
+    vec![
+        with_optional_spec(GatewayClassParameters::crd()),
+        with_optional_spec(GatewayParameters::crd()),
+        WasmApp::crd(),
+    ]
 }
 
 /// A server-side apply that takes away a spec's last field leaves a null, which must not be refused.

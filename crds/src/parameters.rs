@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Pool, Proxy, Service, Workload};
+use crate::{Egress, Pool, Proxy, Registry, Service, Wasm, Workload};
 
 /// The shape of the data plane of every Gateway of a class, and what each Gateway may change about it.
 #[skip_serializing_none]
@@ -27,6 +27,13 @@ pub struct GatewayClassParametersSpec {
     pub pools: Option<Vec<Pool>>,
     /// How the proxies treat traffic. Changes apply with no restart.
     pub proxy: Option<Proxy>,
+    /// How wasm apps are hosted. Changes apply with no restart.
+    pub wasm: Option<Wasm>,
+    /// How to reach the registries of wasm images.
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["host"]))]
+    pub registries: Option<Vec<Registry>>,
+    /// The addresses that guests and pulls of wasm images may not reach.
+    pub egress: Option<Egress>,
     /// Prefixes of the label and annotation keys that no Gateway may set.
     #[schemars(inner(length(min = 1, max = 317)))]
     pub protected_keys: Option<Vec<String>>,
@@ -57,6 +64,8 @@ pub struct GatewayParametersSpec {
     pub pools: Option<Vec<Pool>>,
     /// How the proxies treat traffic. Changes apply with no restart.
     pub proxy: Option<Proxy>,
+    /// How wasm apps are hosted. Changes apply with no restart.
+    pub wasm: Option<Wasm>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

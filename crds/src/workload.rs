@@ -60,7 +60,8 @@ pub struct Pool {
     /// Ends the names of the pool's objects.
     #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
     pub name: String,
-    /// What the pool's pods do. Default: Gateway.
+    /// Default: Gateway. With a Wasm pool, apps run only there, in pods that are sent no listener's key. A Wasm pool
+    /// does not inherit kind, hostNetwork or hostPorts.
     pub role: Option<Role>,
     #[serde(flatten)]
     pub workload: Workload,
@@ -70,6 +71,7 @@ pub struct Pool {
 pub enum Role {
     #[default]
     Gateway,
+    Wasm,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -18,6 +18,13 @@ spec:
   parentRefs:
     - name: demo
   rules:
+    - matches:
+        - path:
+            value: /wasm
+      backendRefs:
+        - group: gateway.portico.dev
+          kind: WasmApp
+          name: hello
     - filters:
         - type: RequestHeaderModifier
           requestHeaderModifier:
@@ -36,3 +43,15 @@ metadata:
 spec:
   type: ExternalName
   externalName: localhost
+---
+# The proxy runs this app itself. Its source is in examples/wasm/rust.
+apiVersion: gateway.portico.dev/v1alpha1
+kind: WasmApp
+metadata:
+  name: hello
+spec:
+  source:
+    file: hello.wasm
+  env:
+    - name: GREETING
+      value: Hello

@@ -1,9 +1,9 @@
 //! The `portico-proxy` binary: it wires the controller's config stream, the probes and the signals to a proxy.
 
-mod admin;
 mod capability;
 mod code;
 mod metrics;
+mod state;
 mod stream;
 
 use std::{io::IsTerminal, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
@@ -15,7 +15,7 @@ use portico_wasm::{Host, HostOptions};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::admin::State;
+use crate::state::State;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -90,9 +90,10 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let options = Options { bind: None, threads, pod_name: arguments.pod_name, apps: Some(apps.clone()) };
     let state = Arc::new(State::new(Proxy::start(options).context("cannot start the proxy's threads")?, apps));
 
-    admin::serve_health(arguments.health_port, &state)?;
+    let probed = state.clone();
+    portico_admin::serve_health(arguments.health_port, move || probed.health())?;
     if arguments.metrics_port != 0 {
-        admin::serve_metrics(arguments.metrics_port, &state)?;
+        portico_admin::serve_metrics(arguments.metrics_port, metrics::registry(state.clone()))?;
     }
     // It runs to the very end: endpoints go on changing while the proxy drains.
     tokio::spawn(controller.follow(state.clone()));

@@ -12,9 +12,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::admin::State;
-
-pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+use crate::state::State;
 
 struct Process(Arc<State>);
 

@@ -21,10 +21,11 @@ spec:
     metadata:
       labels:
         {{- merge (include "portico.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: cache
+        {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- end }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
@@ -98,3 +99,10 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+          volumeMounts:
+            - name: cache
+              mountPath: /var/cache/portico
+      # Holds the code of WasmApps.
+      volumes:
+        - name: cache
+          emptyDir: {}

@@ -26,7 +26,7 @@ rules:
       - udproutes
     verbs: [list, watch]
   - apiGroups: [gateway.portico.dev]
-    resources: [gatewayclassparameters, gatewayparameters]
+    resources: [gatewayclassparameters, gatewayparameters, wasmapps]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
@@ -58,6 +58,9 @@ rules:
       - tlsroutes/status
       - udproutes/status
     verbs: [patch]
+  - apiGroups: [gateway.portico.dev]
+    resources: [wasmapps/status]
+    verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
@@ -68,6 +71,9 @@ rules:
     verbs: [patch]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gatewayclasses/finalizers, gateways/finalizers]
+    verbs: [update]
+  - apiGroups: [gateway.portico.dev]
+    resources: [wasmapps/finalizers]
     verbs: [update]
 
   # Each Gateway's data plane.
@@ -83,6 +89,10 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
+  # The Service of a WasmApp whose pods are in another namespace.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, create, patch, delete]
   # Labelling running proxies, and freeing their host ports for a pool that replaces them.
   - apiGroups: [""]
     resources: [pods]

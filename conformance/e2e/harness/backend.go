@@ -2,13 +2,15 @@ package harness
 
 import "fmt"
 
+const restricted = `{runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false,` +
+	` capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`
+
 // EchoContainer is the official suite's echo server, fit for a `restricted` namespace. It serves
 // HTTP on port 3000 unless the further variables, given in YAML, say otherwise.
 func EchoContainer(name, variables string) string {
 	return fmt.Sprintf(`{name: %s, image: "registry.k8s.io/gateway-api/echo-basic:v1.6.0-dev.2",`+
 		` env: [{name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, %s],`+
-		` securityContext: {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false,`+
-		` capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}`, name, variables)
+		` securityContext: %s}`, name, variables, restricted)
 }
 
 // Backend starts an HTTP echo pod behind port 80 of a Service, both with this name.

@@ -77,13 +77,13 @@ spec: %s`, g.Name, indent(spec, args))
 // DeleteParameters removes the GatewayParameters and leaves the reference to it.
 func (g *Gateway) DeleteParameters() {
 	g.Helper()
-	g.Delete(parameters("GatewayParameters", g.Namespace, g.Name))
+	g.Delete(ours("GatewayParameters", g.Namespace, g.Name))
 }
 
 // DeleteClassParameters removes the GatewayClassParameters and leaves the reference to it.
 func (g *Gateway) DeleteClassParameters() {
 	g.Helper()
-	g.Delete(parameters("GatewayClassParameters", "", g.Class))
+	g.Delete(ours("GatewayClassParameters", "", g.Class))
 }
 
 // Save applies the Gateway, and a route by which the proxy answers /ping with no backend.
@@ -168,7 +168,7 @@ func (g *Gateway) Selector() client.MatchingLabels {
 // pong names this Gateway and no other, so that an answer shows who gave it.
 func (g *Gateway) pong() string { return g.Name + "." + g.Namespace + ".test" }
 
-func parameters(kind, namespace, name string) client.Object {
+func ours(kind, namespace, name string) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "gateway.portico.dev/v1alpha1",
 		"kind":       kind,

@@ -25,7 +25,8 @@ type Endpoint struct {
 // Reply is a response, with the name of the echo pod that gave it if one did.
 type Reply struct {
 	*http.Response
-	Pod string
+	Pod  string
+	Text string
 }
 
 // At is a plain HTTP endpoint.
@@ -54,10 +55,10 @@ func (e Endpoint) Get(path string) (Reply, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	var echo struct{ Pod string }
-	if err == nil && response.StatusCode == http.StatusOK {
+	if err == nil && response.Header.Get("Content-Type") == "application/json" {
 		err = json.Unmarshal(body, &echo)
 	}
-	return Reply{response, echo.Pod}, err
+	return Reply{response, echo.Pod, string(body)}, err
 }
 
 // Ping checks that this Gateway's proxy, and no other, answers at the endpoint.

@@ -1,4 +1,4 @@
-//! Carries out one Gateway's provision.
+//! Carries out the provision of one Gateway or WasmApp.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -120,14 +120,15 @@ impl Run<'_> {
                     Err(Error::NotFound) => return Ok(true),
                     found => found?,
                 };
-                // The record is the one object that the Gateway does not own, and it is in our own namespace.
+                // The record is the one object that a class owns, and it is in our own namespace.
                 let owner = &json["metadata"]["ownerReferences"][0];
-                let is_ours = owner["kind"] != "Gateway"
+                let is_ours = owner["kind"] == "GatewayClass"
                     || items(&found["metadata"]["ownerReferences"]).iter().any(|it| it["uid"] == owner["uid"]);
                 if !is_ours {
-                    let remedy = "it is left untouched; delete it, or rename the Gateway";
+                    let kind = text(&owner["kind"]);
+                    let remedy = format!("it is left untouched; delete it, or rename the {kind}");
                     return Err(Error::Rejected(format!(
-                        "{id} already exists and does not belong to this Gateway: {remedy}"
+                        "{id} already exists and does not belong to this {kind}: {remedy}"
                     )));
                 }
                 text(&found["metadata"]["resourceVersion"]).to_owned()

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use k8s_openapi::{ByteString, api::core::v1::Secret, jiff::Timestamp};
 use kube::{Api, Client, api::PostParams};
-use portico_config::stream::SERVER_NAME;
+use portico_config::{Sensitive, stream::SERVER_NAME};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
@@ -49,7 +49,12 @@ impl Authority {
                 let wait = match self.load(now).await.and_then(|ca| Ok((ca.acceptor(now)?, ca))) {
                     Ok((acceptor, ca)) => {
                         sender.send_replace(Some(acceptor));
-                        let _ = events.send(Event::Authority(ca.certificate_pem)).await;
+                        let _ = events
+                            .send(Event::Authority {
+                                secret: Sensitive(ca.key.serialize_pem()),
+                                ca_pem: ca.certificate_pem,
+                            })
+                            .await;
                         CHECK
                     }
                     Err(error) => {

@@ -3,6 +3,7 @@
 mod api;
 mod apply;
 mod authority;
+mod connection;
 mod crds;
 mod fetch;
 mod hub;
@@ -16,16 +17,19 @@ mod writer;
 
 use std::{
     collections::BTreeMap,
+    path::PathBuf,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
 use anyhow::Context;
 pub use crds::VERSIONS;
-use portico_config::stream::Report;
+use portico_admin::Health;
+use portico_config::{Sensitive, stream::Report};
 use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Installation, Kind, Platform};
 use tokio::sync::mpsc;
 
 use self::{authority::Authority, hub::Hub, metrics::Metrics, reconcile::Reconciler};
+use crate::code::Library;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,6 +57,9 @@ pub struct Arguments {
     /// Where proxies reach the config port.
     #[arg(long, value_name = "HOST:PORT")]
     config_address: String,
+    /// Where the code of WasmApps is kept. No other process may use it.
+    #[arg(long, value_name = "PATH", default_value = "/var/cache/portico")]
+    cache_dir: PathBuf,
     /// Serves config to proxies.
     #[arg(long, value_name = "PORT", default_value_t = 15010)]
     config_port: u16,
@@ -71,7 +78,10 @@ enum Event {
     Listed(Kind, Vec<watch::Seen>),
     Changed(watch::Seen),
     Deleted(Id),
-    Authority(String),
+    Authority {
+        ca_pem: String,
+        secret: Sensitive,
+    },
     Leading(bool),
     Reported {
         pod: Id,
@@ -87,7 +97,11 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::default());
     let state = metrics.clone();
     portico_admin::serve_health(arguments.health_port, move || {
-        if state.synced.load(Relaxed) { Ok(()) } else { Err("waiting for the API server, or for the Gateway API CRDs") }
+        if state.synced.load(Relaxed) {
+            Health::Ready
+        } else {
+            Health::Unready("waiting for the API server, or for the Gateway API CRDs")
+        }
     })?;
     if arguments.metrics_port != 0 {
         portico_admin::serve_metrics(arguments.metrics_port, metrics.registry())?;
@@ -99,10 +113,16 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
 
     let (events, inbox) = mpsc::channel(1024);
     let hub = Arc::new(Hub::default());
+    let library = Arc::new(Library::replacing(&arguments.cache_dir)?);
     let authority = Authority::new(client.clone(), &arguments.namespace, format!("{}-ca", arguments.name));
     let tls = authority.keep_current(events.clone());
-    let server =
-        stream::Server { client: client.clone(), hub: hub.clone(), events: events.clone(), metrics: metrics.clone() };
+    let server = stream::Server {
+        client: client.clone(),
+        hub: hub.clone(),
+        library: library.clone(),
+        events: events.clone(),
+        metrics: metrics.clone(),
+    };
     tokio::spawn(server.serve(listener, tls));
     tokio::spawn(crds::follow(client.clone(), events.clone()));
     let lease =
@@ -116,6 +136,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
         pull_secrets: arguments.proxy_image_pull_secret,
         config_address: arguments.config_address,
         ca_pem: String::new(),
+        secret: Sensitive(String::new()),
     };
     let environment = Environment {
         controller_name: arguments.controller_name,
@@ -123,7 +144,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
         platform: Platform::Cluster(installation),
     };
     tokio::select! {
-        () = Reconciler::new(client, environment, events, hub, metrics).run(inbox) => {}
+        () = Reconciler::new(client, environment, events, hub, library, metrics).run(inbox) => {}
         () = &mut termination => {}
     }
     election.resign().await;

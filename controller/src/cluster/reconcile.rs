@@ -20,6 +20,8 @@ use super::{
     writer::Writer,
 };
 
+use crate::code::{Library, Puller};
+
 /// Events that are translated together, at most.
 const BATCH: usize = 512;
 const REFETCH: Duration = Duration::from_secs(1);
@@ -33,6 +35,7 @@ pub struct Reconciler {
     metrics: Arc<Metrics>,
     translator: Translator,
     fetcher: Fetcher,
+    puller: Puller,
     writer: Writer,
     watches: BTreeMap<Kind, AbortHandle>,
     unlisted: BTreeSet<Kind>,
@@ -46,6 +49,7 @@ impl Reconciler {
         environment: Environment,
         events: Events,
         hub: Arc<Hub>,
+        library: Arc<Library>,
         metrics: Arc<Metrics>,
     ) -> Self {
         let mut reconciler = Self {
@@ -56,6 +60,7 @@ impl Reconciler {
             metrics,
             translator: Translator::new(environment),
             fetcher: Fetcher::default(),
+            puller: Puller::new(library),
             watches: BTreeMap::new(),
             unlisted: BTreeSet::new(),
             has_authority: false,
@@ -70,7 +75,8 @@ impl Reconciler {
         loop {
             tokio::select! {
                 _ = inbox.recv_many(&mut batch, BATCH) => batch.drain(..).for_each(|event| self.take(event)),
-                () = self.writer.progress(&mut self.translator) => {}
+                progress = self.writer.progress() => self.writer.take(progress, &mut self.translator),
+                () = self.puller.progress(&mut self.translator) => {}
                 () = tokio::time::sleep(REFETCH), if self.failed_fetches > 0 => {}
             }
             if self.is_whole().await {
@@ -92,9 +98,17 @@ impl Reconciler {
     }
 
     fn publish(&mut self) {
-        let changes = self.translator.translate();
-        self.writer.note(&changes);
-        self.hub.publish(changes, self.translator.plan());
+        loop {
+            let changes = self.translator.translate();
+            let is_last = changes.code.is_empty();
+            // Before any proxy hears of the code. What the puller forgets here, the next round takes out of the plan.
+            self.puller.update(&changes.code, &mut self.translator, self.writer.is_leader());
+            self.writer.note(&changes);
+            self.hub.publish(changes, self.translator.plan());
+            if is_last {
+                break;
+            }
+        }
         self.metrics.gateways.set(self.translator.plan().configs.len() as i64);
         if !self.metrics.synced.swap(true, Relaxed) {
             tracing::info!(gateways = self.translator.plan().configs.len(), "synced; serving proxies");
@@ -117,15 +131,22 @@ impl Reconciler {
                 self.fetcher.set_version(id, None)
             }
             Event::Deleted(id) => self.remove(&id),
-            Event::Authority(ca_pem) => {
+            Event::Authority { ca_pem, secret } => {
                 let mut environment = self.translator.environment().clone();
                 if let Platform::Cluster(installation) = &mut environment.platform {
-                    installation.ca_pem = ca_pem;
+                    (installation.ca_pem, installation.secret) = (ca_pem, secret);
                 }
                 self.translator.set_environment(environment);
                 self.has_authority = true;
             }
-            Event::Leading(is_leader) => self.writer.set_leading(is_leader, self.translator.plan()),
+            Event::Leading(is_leader) => {
+                self.writer.set_leading(is_leader, self.translator.plan());
+                self.puller.update(
+                    &self.translator.plan().code.keys().cloned().collect(),
+                    &mut self.translator,
+                    is_leader,
+                );
+            }
             Event::Reported { pod, uid, report } => self.writer.report(pod, uid, report),
         }
     }

@@ -1,4 +1,4 @@
-//! Serves the config stream: TLS, then a token that the API server vouches for, then one Gateway's config.
+//! Serves the config stream: TLS, then a token that the API server vouches for, then one Gateway's config or code.
 
 use std::{
     collections::VecDeque,
@@ -7,10 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
-use futures_util::{SinkExt, StreamExt};
 use portico_config::stream::{
-    HEARTBEAT, MAX_TO_CONTROLLER_BYTES, MAX_TO_PROXY_BYTES, SILENCE_LIMIT, TOKEN_AUDIENCE, ToController, ToProxy,
-    Update,
+    CodeHeader, HEARTBEAT, MAX_CODE_FRAME_BYTES, SILENCE_LIMIT, TOKEN_AUDIENCE, ToController, ToProxy, Update,
 };
 use portico_translate::{
     Id, Kind, ObjectKey,
@@ -18,20 +16,21 @@ use portico_translate::{
 };
 use serde_json::json;
 use tokio::{
-    io::{ReadHalf, WriteHalf},
+    io::AsyncReadExt,
     net::{TcpListener, TcpStream},
     sync::watch,
     time::timeout,
 };
-use tokio_rustls::{TlsAcceptor, server::TlsStream};
-use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
+use tokio_rustls::TlsAcceptor;
 
 use super::{
     Event, Events,
     api::Api,
-    hub::{Follower, Hub},
+    connection::Connection,
+    hub::{Fleet, Hub},
     metrics::Metrics,
 };
+use crate::code::Library;
 
 /// Connections that have not shown a token yet. The oldest makes way, so that silent ones keep no proxy out.
 const MAX_STRANGERS: usize = 512;
@@ -43,17 +42,14 @@ const UPDATE_TIME: Duration = Duration::from_secs(60);
 pub struct Server {
     pub client: kube::Client,
     pub hub: Arc<Hub>,
+    pub library: Arc<Library>,
     pub events: Events,
     pub metrics: Arc<Metrics>,
 }
 
-struct Connection {
-    reader: FramedRead<ReadHalf<TlsStream<TcpStream>>, LengthDelimitedCodec>,
-    writer: FramedWrite<WriteHalf<TlsStream<TcpStream>>, LengthDelimitedCodec>,
-}
-
 struct Peer {
-    follower: Arc<Follower>,
+    fleet: Fleet,
+    account_uid: String,
     pod: Id,
     pod_uid: String,
 }
@@ -71,7 +67,8 @@ impl Server {
             strangers.retain(|task: &tokio::task::JoinHandle<()>| !task.is_finished());
             strangers.push_back(tokio::spawn(async move {
                 match timeout(GREETING_TIME, server.greet(socket, tls)).await {
-                    Ok(Ok((connection, peer))) => drop(tokio::spawn(server.attend(connection, peer))),
+                    Ok(Ok((connection, peer, true))) => drop(tokio::spawn(server.send_code(connection, peer))),
+                    Ok(Ok((connection, peer, false))) => drop(tokio::spawn(server.attend(connection, peer))),
                     Ok(Err(error)) => tracing::info!(%address, error = format!("{error:#}"), "refused a config stream"),
                     Err(_) => tracing::debug!(%address, "no greeting came"),
                 }
@@ -82,22 +79,45 @@ impl Server {
         }
     }
 
-    async fn greet(&self, socket: TcpStream, tls: TlsAcceptor) -> anyhow::Result<(Connection, Peer)> {
-        socket.set_nodelay(true)?;
-        let (reader, writer) = tokio::io::split(tls.accept(socket).await?);
-        let mut connection = Connection {
-            reader: LengthDelimitedCodec::builder().max_frame_length(MAX_TO_CONTROLLER_BYTES).new_read(reader),
-            writer: LengthDelimitedCodec::builder().max_frame_length(MAX_TO_PROXY_BYTES).new_write(writer),
+    /// Returns whether it came for code, and not for config.
+    async fn greet(&self, socket: TcpStream, tls: TlsAcceptor) -> anyhow::Result<(Connection, Peer, bool)> {
+        let mut connection = Connection::accept(socket, &tls).await?;
+        let (token, wants_code) = match connection.receive().await? {
+            ToController::Hello { token } => (token, false),
+            ToController::FetchCode { token } => (token, true),
+            _ => bail!("it sent no token"),
         };
-        let ToController::Hello { token } = connection.receive().await? else { bail!("it sent no token") };
-        match self.identify(&token.0).await {
-            Ok(peer) => Ok((connection, peer)),
-            Err(error) => {
-                self.metrics.refused_streams.inc();
-                connection.send(&ToProxy { refused: Some(error.to_string()), update: None }).await?;
-                Err(error)
+        let error = match self.identify(&token.0).await {
+            Ok(peer) => return Ok((connection, peer, wants_code)),
+            Err(error) => error,
+        };
+        self.metrics.refused_streams.inc();
+        if wants_code {
+            connection.send(&CodeHeader { size: 0, error: Some(error.to_string()) }).await?;
+        } else {
+            connection.send(&ToProxy { refused: Some(error.to_string()), update: None }).await?;
+        }
+        Err(error)
+    }
+
+    /// Ends when the proxy has asked for nothing for a while.
+    async fn send_code(self, mut connection: Connection, peer: Peer) -> anyhow::Result<()> {
+        while let ToController::WantCode { digest } = timeout(UPDATE_TIME, connection.receive()).await?? {
+            let apps = self.hub.apps_with(&peer.fleet, &peer.account_uid, &digest);
+            let mut file = match self.library.open(&apps, &digest).await {
+                Ok(file) => file,
+                Err(error) => {
+                    connection.send(&CodeHeader { size: 0, error: Some(format!("{error:#}")) }).await?;
+                    continue;
+                }
+            };
+            connection.send(&CodeHeader { size: file.metadata().await?.len(), error: None }).await?;
+            let mut frame = Vec::new();
+            while (&mut file).take(MAX_CODE_FRAME_BYTES as u64).read_to_end(&mut frame).await? > 0 {
+                timeout(UPDATE_TIME, connection.send_frame(std::mem::take(&mut frame).into())).await??;
             }
         }
+        Ok(())
     }
 
     async fn identify(&self, token: &str) -> anyhow::Result<Peer> {
@@ -116,20 +136,21 @@ impl Server {
         let account = account
             .map(|(namespace, name)| ObjectKey::new(namespace, name))
             .context("the token is no ServiceAccount's")?;
-        let follower = self
+        let fleet = self
             .hub
-            .follow(&account, text(&user["uid"]))
+            .fleet_of(&account, text(&user["uid"]))
             .with_context(|| format!("the ServiceAccount {account} is no Gateway's"))?;
         let claim = |name: &str| text(&user["extra"][format!("authentication.kubernetes.io/{name}")][0]);
         Ok(Peer {
-            follower,
+            fleet,
+            account_uid: text(&user["uid"]).to_owned(),
             pod: Kind::Pod.of(&account.sibling(claim("pod-name"))),
             pod_uid: claim("pod-uid").to_owned(),
         })
     }
 
     async fn attend(self, mut connection: Connection, peer: Peer) {
-        let (pod, gateway) = (&peer.pod.key, &peer.follower.gateway);
+        let (pod, gateway) = (&peer.pod.key, &peer.fleet.0);
         tracing::info!(%pod, %gateway, "a proxy connected");
         self.metrics.proxies.inc();
         let Err(error) = self.converse(&mut connection, &peer).await;
@@ -139,13 +160,15 @@ impl Server {
 
     /// One message is unacknowledged at most, and changes merge in the meantime.
     async fn converse(&self, connection: &mut Connection, peer: &Peer) -> anyhow::Result<std::convert::Infallible> {
+        const GONE: &str = "its ServiceAccount or Gateway is gone";
+        let follower = self.hub.follow(&peer.fleet, &peer.account_uid).context(GONE)?;
         let mut sequence = 0;
         let mut ping = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
         loop {
             let update = tokio::select! {
-                delta = peer.follower.next() => {
+                delta = follower.next() => {
                     sequence += 1;
-                    Some(Update { sequence, delta: delta.context("its ServiceAccount or Gateway is gone")? })
+                    Some(Update { sequence, delta: delta.context(GONE)? })
                 }
                 _ = ping.tick() => None,
                 message = connection.receive() => {
@@ -177,20 +200,5 @@ impl Server {
             _ => {}
         }
         None
-    }
-}
-
-impl Connection {
-    async fn receive(&mut self) -> anyhow::Result<ToController> {
-        let frame = self.reader.next().await.context("it closed the stream")??;
-        // The parser's own error could quote a token.
-        serde_json::from_slice(&frame).map_err(|_| anyhow!("it sent a message that cannot be read"))
-    }
-
-    async fn send(&mut self, message: &ToProxy) -> anyhow::Result<()> {
-        self.writer.send(tokio_util::bytes::Bytes::from(serde_json::to_vec(message)?)).await?;
-        // Or each proxy would cost the size of its snapshot for good.
-        *self.writer.write_buffer_mut() = Default::default();
-        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use portico_config::stream::Report;
 use portico_translate::{
-    Changes, Id, Kind, ObjectKey, Plan, Translator,
+    Changes, Id, Plan, Translator,
     provision::{Outcome, REPORT_ANNOTATION},
 };
 use serde_json::json;
@@ -23,6 +23,8 @@ use super::{
 };
 
 const CONCURRENCY: usize = 16;
+/// A pod's annotations hold 256 KiB in all. An app that does not fit, of several thousand, stays `Pending`.
+const MAX_REPORT_BYTES: usize = 192 << 10;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const MAX_RETRY: Duration = Duration::from_secs(8);
 
@@ -30,7 +32,7 @@ const MAX_RETRY: Duration = Duration::from_secs(8);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Job {
     Report(Id),
-    Provision(ObjectKey),
+    Provision(Id),
     Status(Id),
 }
 
@@ -39,6 +41,9 @@ enum Done {
     Provision(apply::Finished),
     Status(Written),
 }
+
+/// A job that has ended, or whose wait has.
+pub struct Progress(Job, Option<Done>);
 
 pub struct Writer {
     metrics: Arc<Metrics>,
@@ -51,8 +56,8 @@ pub struct Writer {
     waiting: HashSet<Job>,
     timers: FuturesUnordered<BoxFuture<'static, Job>>,
     statuses: Statuses,
-    /// Has an entry for each Gateway that this leader has tried to provision.
-    applied: HashMap<ObjectKey, Applied>,
+    /// Has an entry for each Gateway and WasmApp that this leader has tried to provision.
+    applied: HashMap<Id, Applied>,
     reports: HashMap<Id, (String, Report)>,
 }
 
@@ -100,7 +105,13 @@ impl Writer {
     }
 
     /// The one thing that any replica writes. On the pod, a report reaches the leader, and outlasts it.
-    pub fn report(&mut self, pod: Id, uid: String, report: Report) {
+    pub fn report(&mut self, pod: Id, uid: String, mut report: Report) {
+        let mut room = MAX_REPORT_BYTES;
+        report.apps.retain(|id, app| {
+            let left = room.checked_sub(json!({id.as_str(): app}).to_string().len());
+            room = left.unwrap_or(room);
+            left.is_some()
+        });
         self.reports.insert(pod.clone(), (uid, report));
         self.due.insert(Job::Report(pod));
     }
@@ -122,19 +133,28 @@ impl Writer {
         self.due.extend(busy);
     }
 
+    pub fn is_leader(&self) -> bool {
+        self.is_leader
+    }
+
     /// Waits until a write has ended or is due again. Safe to cancel.
-    pub async fn progress(&mut self, translator: &mut Translator) {
+    pub async fn progress(&mut self) -> Progress {
         tokio::select! {
             Some(joined) = self.tasks.join_next() => match joined {
-                Ok((job, done)) => self.finish(job, done, translator),
+                Ok((job, done)) => Progress(job, Some(done)),
                 Err(error) => std::panic::resume_unwind(error.into_panic()),
             },
-            Some(job) = self.timers.next() => {
-                self.waiting.remove(&job);
-                self.due.insert(job);
-            }
+            Some(job) = self.timers.next() => Progress(job, None),
             else => std::future::pending().await,
         }
+    }
+
+    pub fn take(&mut self, Progress(job, done): Progress, translator: &mut Translator) {
+        if let Some(done) = done {
+            return self.finish(job, done, translator);
+        }
+        self.waiting.remove(&job);
+        self.due.insert(job);
     }
 
     /// `None` if there is nothing to write.
@@ -161,7 +181,7 @@ impl Writer {
                 Some(Box::pin(async move { Done::Provision(apply::provision(&api, &provision, applied).await) }))
             }
             // Only trying shows whether its objects are rejected, which its status may be saying already.
-            Job::Status(id) if id.kind == Kind::Gateway && !self.applied.contains_key(&id.key) => None,
+            Job::Status(id) if plan.provisions.contains_key(id) && !self.applied.contains_key(id) => None,
             Job::Status(id) => {
                 let write = self.statuses.prepare(translator, id)?;
                 Some(Box::pin(async move { Done::Status(write.send(&api).await) }))
@@ -179,8 +199,8 @@ impl Writer {
                 } else if let Some(outcome) = finished.outcome {
                     self.applied.insert(key.clone(), finished.applied);
                     translator.set_outcome(key, outcome);
-                    self.due.insert(Job::Status(Kind::Gateway.of(key)));
                 }
+                self.due.insert(Job::Status(key.clone()));
                 (finished.result, finished.recheck_within)
             }
             (Job::Status(id), Done::Status(written)) => (self.statuses.finish(id, written), None),
@@ -194,7 +214,7 @@ impl Writer {
             Err(Error::NotFound | Error::Conflict) => Some(MAX_RETRY),
             Err(error) => {
                 let subject = match &job {
-                    Job::Provision(key) => format!("the objects of Gateway {key}"),
+                    Job::Provision(key) => format!("the objects of {key}"),
                     Job::Report(id) | Job::Status(id) => id.to_string(),
                 };
                 tracing::warn!(error = error.to_string(), "cannot write {subject}; trying again");

@@ -25,10 +25,17 @@ pub struct Files {
 pub struct Version(BTreeMap<PathBuf, Stamp>);
 
 #[derive(Clone, PartialEq)]
-struct Stamp {
+pub(super) struct Stamp {
     inode: u64,
     changed: (i64, i64),
     size: u64,
+}
+
+impl Stamp {
+    pub(super) fn of(path: &Path) -> std::io::Result<Self> {
+        let found = fs::metadata(path)?;
+        Ok(Self { inode: found.ino(), changed: (found.ctime(), found.ctime_nsec()), size: found.len() })
+    }
 }
 
 impl Files {
@@ -100,11 +107,7 @@ impl Version {
                 }
             }
         } else if is_manifest {
-            let found = fs::metadata(path).with_context(unreadable)?;
-            self.0.insert(
-                path.to_owned(),
-                Stamp { inode: found.ino(), changed: (found.ctime(), found.ctime_nsec()), size: found.len() },
-            );
+            self.0.insert(path.to_owned(), Stamp::of(path).with_context(unreadable)?);
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! Reads manifests from files, and does for them what the API server would: refuses mistakes, and fills in defaults.
 
+mod components;
 mod files;
 mod yaml;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 use anyhow::{anyhow, bail};
+pub use components::Components;
 pub use files::{Files, Version};
 use portico_translate::{
     DEFAULT_CONTROLLER_NAME, Id, Kind, ObjectKey,

@@ -39,7 +39,8 @@ fn every_example_is_accepted() {
         for condition in conditions(&documents) {
             // No pod is running, and what `portico run` follows is refused in a cluster.
             let is_excused = condition["type"] == "Programmed"
-                || condition["message"].as_str().unwrap().ends_with("which only `portico run` follows");
+                || condition["type"] == "Ready"
+                || condition["message"].as_str().unwrap().contains("only `portico run`");
             assert!(is_excused || condition["reason"] == condition["type"], "{path:?}: {condition}");
         }
     }

@@ -18,6 +18,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 
 fn portico() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_portico"));
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
     command.env_remove("RUST_LOG").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -16,6 +16,8 @@ use crate::{
 #[derive(PartialEq)]
 pub struct Parent {
     pub gateway: ObjectKey,
+    /// Whose WasmApps the Gateway runs.
+    pub apps: Namespaces,
     slots: Vec<Slot>,
 }
 
@@ -35,8 +37,9 @@ pub fn parent(view: &View, id: &Id) -> Option<Parent> {
         Body::ListenerSet(set) => set.parent.clone()?,
         _ => id.key.clone(),
     };
-    let slots = view.gateway(&gateway)?.listeners_of(id).map(|listener| listener.slot.clone()).collect();
-    Some(Parent { gateway, slots })
+    let found = view.gateway(&gateway)?;
+    let slots = found.listeners_of(id).map(|listener| listener.slot.clone()).collect();
+    Some(Parent { gateway, apps: found.hosting.namespaces.clone(), slots })
 }
 
 /// `None` for a kind that is no parent of ours.

@@ -12,15 +12,29 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BackendKey {
-    pub service: ObjectKey,
+    /// Service or WasmApp.
+    pub kind: Kind,
+    pub object: ObjectKey,
+    /// Zero for a WasmApp.
     pub port: u16,
     pub transport: Transport,
 }
 
 impl BackendKey {
+    pub fn app(object: ObjectKey) -> Self {
+        Self { kind: Kind::WasmApp, object, port: 0, transport: Transport::Tcp }
+    }
+
+    pub fn target(&self) -> Id {
+        self.kind.of(&self.object)
+    }
+
     pub fn id(&self) -> BackendId {
+        if self.kind == Kind::WasmApp {
+            return BackendId::new(format!("{}:wasm", self.object));
+        }
         let suffix = if self.transport == Transport::Udp { "/udp" } else { "" };
-        BackendId::new(format!("{}:{}{suffix}", self.service, self.port))
+        BackendId::new(format!("{}:{}{suffix}", self.object, self.port))
     }
 
     fn find<'a>(&self, ports: &'a [Port]) -> Option<&'a Port> {
@@ -41,13 +55,20 @@ enum Source<'a> {
 }
 
 pub fn check(view: &View, route: &Id, key: &BackendKey) -> Result<(), Problem> {
-    grant::check(view, route, &Kind::Service.of(&key.service))?;
+    let target = key.target();
+    grant::check(view, route, &target)?;
+    if key.kind == Kind::WasmApp {
+        return view
+            .object(&target)
+            .map(drop)
+            .ok_or_else(|| Problem::new("BackendNotFound", format!("{target} does not exist")));
+    }
     let source = source(view, key)?;
     match source.port().and_then(|port| port.app_protocol.as_deref()) {
         Some(name) if matches!(route.kind, Kind::HttpRoute | Kind::GrpcRoute) && protocol(name).is_none() => {
             let message = format!(
                 "port {} of Service {} has appProtocol {name:?}; use http, kubernetes.io/h2c, kubernetes.io/ws or grpc",
-                key.port, key.service
+                key.port, key.object
             );
             Err(Problem::new("UnsupportedProtocol", message))
         }
@@ -58,7 +79,7 @@ pub fn check(view: &View, route: &Id, key: &BackendKey) -> Result<(), Problem> {
 pub fn translate(view: &View, gateway: &ObjectKey, key: &BackendKey) -> Backend {
     let Ok(source) = source(view, key) else { return Backend::default() };
     let endpoints = match source {
-        Source::Slices { port, ipv6 } => endpoints(view, key, port, ipv6, key.service.namespace == gateway.namespace),
+        Source::Slices { port, ipv6 } => endpoints(view, key, port, ipv6, key.object.namespace == gateway.namespace),
         Source::Name { host, port } => {
             let host = host.parse().map_or_else(|_| Host::Name(host.to_owned()), Host::Ip);
             vec![Endpoint { host, port: port.and_then(|port| port.target).unwrap_or(key.port), pod: None }]
@@ -68,7 +89,7 @@ pub fn translate(view: &View, gateway: &ObjectKey, key: &BackendKey) -> Backend 
     Backend {
         endpoints,
         protocol: port.and_then(|port| protocol(port.app_protocol.as_deref()?)).unwrap_or_default(),
-        security: backend_tls::security(view, &key.service, port.map(|port| port.name.as_str())),
+        security: backend_tls::security(view, &key.object, port.map(|port| port.name.as_str())),
         ..Backend::default()
     }
 }
@@ -84,8 +105,8 @@ impl<'a> Source<'a> {
 
 fn source<'a>(view: &View<'a>, key: &BackendKey) -> Result<Source<'a>, Problem> {
     let is_local = view.environment.platform == Platform::Local;
-    let missing = |what: String| Problem::new("BackendNotFound", format!("Service {} {what}", key.service));
-    let Some(Body::Service(service)) = view.body(Kind::Service, &key.service) else {
+    let missing = |what: String| Problem::new("BackendNotFound", format!("Service {} {what}", key.object));
+    let Some(Body::Service(service)) = view.body(Kind::Service, &key.object) else {
         // In a file, an EndpointSlice needs no Service beside it.
         let port = is_local.then(|| slices(view, key).find_map(|slice| key.find(&slice.ports))).flatten();
         return port
@@ -97,12 +118,12 @@ fn source<'a>(view: &View<'a>, key: &BackendKey) -> Result<Source<'a>, Problem> 
         (Some(host), _) if is_local => Ok(Source::Name { host, port }),
         // It would let a route's author reach any address that the proxy can (CVE-2021-25740).
         (Some(_), _) => {
-            let message = format!("Service {} is of type ExternalName, which only `portico run` follows", key.service);
+            let message = format!("Service {} is of type ExternalName, which only `portico run` follows", key.object);
             Err(Problem::new("InvalidKind", message))
         }
         (None, Some(port)) => Ok(Source::Slices { port, ipv6: service.ipv6 }),
         (None, None) if service.ports.iter().any(|port| port.number == key.port) => {
-            let message = format!("port {} of Service {} is not {}", key.port, key.service, key.transport.as_str());
+            let message = format!("port {} of Service {} is not {}", key.port, key.object, key.transport.as_str());
             Err(Problem::new("UnsupportedProtocol", message))
         }
         (None, None) => Err(missing(format!("has no port {}", key.port))),
@@ -110,7 +131,7 @@ fn source<'a>(view: &View<'a>, key: &BackendKey) -> Result<Source<'a>, Problem> 
 }
 
 fn slices<'a>(view: &View<'a>, key: &BackendKey) -> impl Iterator<Item = &'a EndpointSlice> + use<'a> {
-    view.list(Index::SlicesOfService(key.service.clone())).into_iter().filter_map(|object| match &object.body {
+    view.list(Index::SlicesOfService(key.object.clone())).into_iter().filter_map(|object| match &object.body {
         Body::EndpointSlice(slice) => Some(slice),
         _ => None,
     })

@@ -9,8 +9,7 @@ use portico_config::{BackendTls, Security};
 
 use crate::{
     Id, Kind, ObjectKey,
-    input::{Body, Object, PolicyInput, PolicyTarget, route::ParentRef},
-    route::with_defaults,
+    input::{Body, Object, PolicyInput, PolicyTarget},
     status::{self, Condition, Entry, Problem, Status},
     store::Index,
     tls,
@@ -38,7 +37,7 @@ pub fn status(view: &View, id: &Id) -> Option<Status> {
     let Body::TlsPolicy(input) = &object.body else { return None };
     let mut ancestors: BTreeMap<&ObjectKey, Option<Problem>> = BTreeMap::new();
     for target in &input.targets {
-        for gateway in view.gateways_of_service(&target.service) {
+        for gateway in view.users(&Kind::Service.of(&target.service)) {
             let refusal = ancestors.entry(gateway).or_default();
             *refusal = refusal.take().or_else(|| refusal_at(view, id, target));
         }
@@ -46,12 +45,12 @@ pub fn status(view: &View, id: &Id) -> Option<Status> {
     let verdict = (!ancestors.is_empty()).then(|| judge(view, id, input));
     let entry = |(gateway, refusal): (&ObjectKey, Option<Problem>)| {
         let verdict = verdict.as_ref()?;
-        let (namespace, name) = (Some(gateway.namespace.to_string()), gateway.name.to_string());
+
         let conditions = vec![
             Condition::unless("Accepted", refusal.as_ref().or(verdict.tls.as_ref().err())),
             Condition::unless("ResolvedRefs", verdict.unresolved.as_ref()),
         ];
-        Some(Entry { reference: with_defaults(&ParentRef { namespace, name, ..ParentRef::default() }), conditions })
+        Some(Entry::about(gateway, conditions))
     };
     let body = status::Body::Policy(ancestors.into_iter().filter_map(entry).collect());
     Some(Status { generation: object.generation, body, warnings: Vec::new() })

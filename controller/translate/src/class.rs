@@ -40,8 +40,11 @@ fn fetch(view: &View, reference: &GatewayClassParametersRef) -> Result<GatewayCl
     };
     let class = spec.as_ref().clone().map_err(|error| format!("{id}: {error}"))?;
     // Judged as the top layer, where a field that it cannot use is a mistake and is not dropped as inherited.
-    let GatewayClassParametersSpec { service, workload, pools, proxy, .. } = class.clone();
-    let layers = Layers { overlay: GatewayParametersSpec { service, workload, pools, proxy }, ..Layers::default() };
+    let GatewayClassParametersSpec { service, workload, pools, proxy, wasm, egress, .. } = class.clone();
+    let layers = Layers {
+        overlay: GatewayParametersSpec { service, workload, pools, proxy, wasm },
+        class: GatewayClassParametersSpec { egress, ..Default::default() },
+    };
     parameters::resolve(&layers).map_err(|error| format!("{id}: {error}"))?;
     Ok(class)
 }

@@ -1,7 +1,7 @@
 //! Keeps the plan current by running only the units that a change reaches.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     mem,
     sync::Arc,
 };
@@ -9,12 +9,15 @@ use std::{
 use portico_config::{Config, Delta, RouteId};
 
 use crate::{
-    Changes, Environment, Id, Kind, ObjectKey, Plan, attach, backend, backend_tls, class, gateway,
+    Changes, Environment, Id, Kind, ObjectKey, Plan,
+    app::{self, Pulled},
+    attach, backend, backend_tls, class, gateway,
     input::Object,
     provision::{self, Outcome},
     route::{self, Footprint},
     status::{self, Status},
     store::{Index, Store},
+    tracker::Tracker,
     view::{Derived, Fact, Unit, View},
 };
 
@@ -23,15 +26,18 @@ pub struct Translator {
     environment: Environment,
     store: Store,
     derived: Derived,
+    tracker: Tracker,
     footprints: HashMap<Id, Vec<Footprint>>,
-    reads: HashMap<Arc<Unit>, Box<[Fact]>>,
-    readers: HashMap<Fact, HashSet<Arc<Unit>>>,
-    dirty: BTreeSet<Unit>,
-    /// The Secrets and ConfigMaps that something refers to.
-    wanted: BTreeSet<Id>,
-    staged: BTreeMap<ObjectKey, Delta>,
+    staged: BTreeMap<ObjectKey, Staged>,
     plan: Plan,
     changes: Changes,
+}
+
+/// What has yet to be applied to a Gateway's two configs.
+#[derive(Default)]
+pub(crate) struct Staged {
+    pub gateway: Delta,
+    pub wasm: Delta,
 }
 
 impl Translator {
@@ -40,11 +46,8 @@ impl Translator {
             environment,
             store: Store::default(),
             derived: Derived::default(),
+            tracker: Tracker::default(),
             footprints: HashMap::new(),
-            reads: HashMap::new(),
-            readers: HashMap::new(),
-            dirty: BTreeSet::new(),
-            wanted: BTreeSet::new(),
             staged: BTreeMap::new(),
             plan: Plan::default(),
             changes: Changes::default(),
@@ -58,7 +61,7 @@ impl Translator {
     pub fn set_environment(&mut self, environment: Environment) {
         if environment != self.environment {
             self.environment = environment;
-            self.dirty.extend(self.reads.keys().map(|unit| Unit::clone(unit)));
+            self.tracker.touch_all();
         }
     }
 
@@ -78,35 +81,39 @@ impl Translator {
         self.replace(id, None);
     }
 
-    /// Takes in what became of applying a Gateway's objects.
-    pub fn set_outcome(&mut self, gateway: &ObjectKey, outcome: Outcome) {
-        if set(&mut self.derived.outcomes, gateway, Some(outcome).filter(|outcome| *outcome != Outcome::default())) {
-            self.touch(&Fact::Outcome(gateway.clone()));
+    /// Takes in what became of applying a Gateway's or WasmApp's objects.
+    pub fn set_outcome(&mut self, owner: &Id, outcome: Outcome) {
+        if set(&mut self.derived.outcomes, owner, Some(outcome).filter(|outcome| *outcome != Outcome::default())) {
+            self.tracker.touch(&Fact::Outcome(owner.clone()));
+        }
+    }
+
+    /// Takes in what became of pulling a WasmApp's image.
+    pub fn set_pulled(&mut self, app: &ObjectKey, pulled: Option<Pulled>) {
+        if set(&mut self.derived.pulls, app, pulled) {
+            self.tracker.touch(&Fact::Pulled(app.clone()));
         }
     }
 
     /// Runs what is due, and returns the Secrets and ConfigMaps that are referred to. Inserting some of them before
     /// [`Self::translate`] keeps their absence out of the plan.
     pub fn settle(&mut self) -> &BTreeSet<Id> {
-        while let Some(unit) = self.dirty.pop_first() {
-            self.run(unit);
+        while let Some(unit) = self.tracker.due.pop_first() {
+            if self.run(&unit) {
+                self.tracker.touch(&Fact::Result(unit));
+            }
         }
-        &self.wanted
+        &self.tracker.wanted
     }
 
     pub fn translate(&mut self) -> Changes {
         self.settle();
-        for (key, delta) in mem::take(&mut self.staged) {
-            let change = match (self.derived.gateways.contains_key(&key), self.plan.configs.get_mut(&key)) {
-                (true, Some(config)) => Some(config.apply(delta)).filter(|delta| !delta.is_empty()).map(Some),
-                (true, None) => {
-                    let config: &mut Config = self.plan.configs.entry(key.clone()).or_default();
-                    config.apply(delta);
-                    Some(Some(config.snapshot()))
-                }
-                (false, _) => self.plan.configs.remove(&key).map(|_| None),
-            };
-            self.changes.configs.extend(change.map(|change| (key, change)));
+        for (key, staged) in mem::take(&mut self.staged) {
+            let gateway = self.derived.gateways.get(&key);
+            let has_wasm_pool = gateway.is_some_and(|gateway| gateway.hosting.is_pooled);
+            let (plan, changes) = (&mut self.plan, &mut self.changes);
+            commit(&key, gateway.map(|_| staged.gateway), &mut plan.configs, &mut changes.configs);
+            commit(&key, has_wasm_pool.then_some(staged.wasm), &mut plan.wasm_configs, &mut changes.wasm_configs);
         }
         mem::take(&mut self.changes)
     }
@@ -122,49 +129,35 @@ impl Translator {
         }
         // A record can outlast its Gateway, and nothing else would lead to it.
         let generated = object.as_ref().and_then(|object| object.generated.as_ref());
-        self.dirty.extend(generated.map(|generated| Unit::Provision(generated.gateway.clone())));
+        self.tracker.due.extend(generated.map(|generated| Unit::Provision(generated.owner.clone())));
         for index in self.store.replace(id, object) {
-            self.touch(&Fact::List(index));
+            self.tracker.touch(&Fact::List(index));
         }
-        self.touch(&Fact::Object(id.clone()));
-        let (key, status, parent) = (id.key.clone(), Unit::Status(id.clone()), Unit::Parent(id.clone()));
-        self.dirty.extend(match id.kind {
-            Kind::GatewayClass => vec![Unit::Class(key), status],
-            Kind::Gateway => vec![Unit::Gateway(key.clone()), parent, Unit::Provision(key), status],
-            Kind::ListenerSet => vec![parent, status],
-            Kind::BackendTlsPolicy => vec![status],
-            kind if kind.is_route() => vec![Unit::Route(id.clone())],
+        self.tracker.touch(&Fact::Object(id.clone()));
+        let (key, id) = (|| id.key.clone(), || id.clone());
+        self.tracker.due.extend(match id().kind {
+            Kind::GatewayClass => vec![Unit::Class(key()), Unit::Status(id())],
+            Kind::Gateway => vec![
+                Unit::Gateway(key()),
+                Unit::Parent(id()),
+                Unit::Hosts(key()),
+                Unit::AppPorts(key()),
+                Unit::Provision(id()),
+                Unit::Status(id()),
+            ],
+            Kind::ListenerSet => vec![Unit::Parent(id()), Unit::Status(id())],
+            Kind::BackendTlsPolicy => vec![Unit::Status(id())],
+            Kind::WasmApp => vec![Unit::Route(id()), Unit::App(key()), Unit::Provision(id()), Unit::Status(id())],
+            kind if kind.is_route() => vec![Unit::Route(id())],
             _ => Vec::new(),
         });
     }
 
-    fn touch(&mut self, fact: &Fact) {
-        self.dirty.extend(self.readers.get(fact).into_iter().flatten().map(|unit| Unit::clone(unit)));
-    }
-
-    /// Runs `work` and notes what it read. A unit whose subject is gone is forgotten: only a new subject wakes it.
-    fn track<T>(&mut self, unit: &Unit, work: impl FnOnce(&View) -> T, has_subject: bool) -> T {
+    fn track<T>(&mut self, unit: &Unit, work: impl FnOnce(&View) -> T) -> T {
         let view = View::new(&self.environment, &self.store, &self.derived);
         let result = work(&view);
-        let reads: HashSet<Fact> = view.into_reads().into_iter().filter(|_| has_subject).collect();
-        let unit = Arc::new(unit.clone());
-        for fact in self.reads.remove(&unit).into_iter().flatten() {
-            if self.readers.get_mut(&fact).is_some_and(|units| units.remove(&unit) && units.is_empty()) {
-                self.readers.remove(&fact);
-                if let Fact::Object(id) = &fact {
-                    self.wanted.remove(id);
-                }
-            }
-        }
-        for fact in &reads {
-            self.readers.entry(fact.clone()).or_default().insert(unit.clone());
-            if let Fact::Object(id @ Id { kind: Kind::Secret | Kind::ConfigMap, .. }) = fact {
-                self.wanted.insert(id.clone());
-            }
-        }
-        if has_subject {
-            self.reads.insert(unit, reads.into_iter().collect());
-        }
+        let reads = Some(view.into_reads()).filter(|_| self.has_subject(unit));
+        self.tracker.record(unit, reads);
         result
     }
 
@@ -172,62 +165,84 @@ impl Translator {
         let exists = |id: &Id| self.store.get(id).is_some();
         match unit {
             Unit::Class(key) => exists(&Kind::GatewayClass.of(key)),
-            Unit::Gateway(key) => exists(&Kind::Gateway.of(key)),
+            Unit::Gateway(key) | Unit::Hosts(key) | Unit::AppPorts(key) => exists(&Kind::Gateway.of(key)),
+            Unit::App(key) => exists(&Kind::WasmApp.of(key)),
             Unit::Parent(id) | Unit::Route(id) | Unit::Status(id) => exists(id),
-            Unit::Backend(user) => self.derived.service_users.count(&user.1.service, user) > 0,
-            Unit::Provision(key) => {
-                exists(&Kind::Gateway.of(key)) || !self.store.list(&Index::GeneratedForGateway(key.clone())).is_empty()
-            }
+            Unit::Backend(user) => self.derived.users.count(&user.1.target(), user) > 0,
+            Unit::Provision(id) => exists(id) || !self.store.list(&Index::GeneratedFor(id.clone())).is_empty(),
         }
     }
 
-    fn run(&mut self, unit: Unit) {
-        let present = self.has_subject(&unit);
-        let changed = match &unit {
+    /// Returns whether a result that other units read has changed.
+    fn run(&mut self, unit: &Unit) -> bool {
+        match unit {
             Unit::Class(key) => {
-                let class = self.track(&unit, |view| class::translate(view, key), present);
+                let class = self.track(unit, |view| class::translate(view, key));
                 set(&mut self.derived.classes, key, class)
             }
             Unit::Gateway(key) => {
-                let gateway = self.track(&unit, |view| gateway::translate(view, key), present);
-                gateway::stage(
-                    self.derived.gateways.get(key),
-                    gateway.as_ref(),
-                    self.staged.entry(key.clone()).or_default(),
-                );
+                let gateway = self.track(unit, |view| gateway::translate(view, key));
+                let staged = self.staged.entry(key.clone()).or_default();
+                gateway::stage(self.derived.gateways.get(key), gateway.as_ref(), staged);
                 set(&mut self.derived.gateways, key, gateway)
             }
             Unit::Parent(id) => {
-                let parent = self.track(&unit, |view| attach::parent(view, id), present);
+                let parent = self.track(unit, |view| attach::parent(view, id));
                 set(&mut self.derived.parents, id, parent)
             }
+            Unit::Route(id) if id.kind == Kind::WasmApp => {
+                let footprint = self.track(unit, |view| app::footprint(view, &id.key));
+                self.set_footprints(id, footprint.into_iter().collect());
+                false
+            }
             Unit::Route(id) => {
-                let routed = self.track(&unit, |view| route::translate(view, id), present);
+                let routed = self.track(unit, |view| route::translate(view, id));
                 self.place_route(id, routed);
                 false
             }
+            Unit::Hosts(key) => {
+                let hosts = self.track(unit, |view| provision::hosts(view, key));
+                set(&mut self.derived.hosts, key, hosts)
+            }
+            Unit::AppPorts(key) => {
+                let ports = self.track(unit, |view| app::allocate_ports(view, key));
+                set(&mut self.derived.app_ports, key, ports)
+            }
+            Unit::App(key) => {
+                let (app, code) = self.track(unit, |view| app::translate(view, key)).unzip();
+                if set(&mut self.plan.code, key, code) {
+                    self.changes.code.insert(key.clone());
+                }
+                set(&mut self.derived.apps, key, app)
+            }
             Unit::Backend(user) => {
-                let (gateway, key) = &**user;
-                let backend =
-                    self.track(&unit, |view| present.then(|| backend::translate(view, gateway, key)), present);
-                self.staged.entry(gateway.clone()).or_default().backends.insert(key.id(), backend.map(Arc::new));
+                let ((gateway, key), is_used) = (&**user, self.has_subject(unit));
+                if key.kind == Kind::WasmApp {
+                    let placement = self.track(unit, |view| app::place(view, gateway, key).filter(|_| is_used));
+                    app::stage(key, placement, self.staged.entry(gateway.clone()).or_default());
+                } else {
+                    let backend = self.track(unit, |view| is_used.then(|| backend::translate(view, gateway, key)));
+                    self.staged
+                        .entry(gateway.clone())
+                        .or_default()
+                        .gateway
+                        .backends
+                        .insert(key.id(), backend.map(Arc::new));
+                }
                 false
             }
-            Unit::Provision(key) => {
-                let (provision, health) = self.track(&unit, |view| provision::translate(view, key), present);
-                if set(&mut self.plan.provisions, key, provision) {
-                    self.changes.provisions.insert(key.clone());
+            Unit::Provision(id) => {
+                let (provision, health) = self.track(unit, |view| provision::translate(view, id));
+                if set(&mut self.plan.provisions, id, provision) {
+                    self.changes.provisions.insert(id.clone());
                 }
-                set(&mut self.derived.health, key, health)
+                id.kind == Kind::Gateway && set(&mut self.derived.health, &id.key, health)
             }
             Unit::Status(id) => {
-                let status = self.track(&unit, |view| status_of(view, id), present);
+                let status = self.track(unit, |view| status_of(view, id));
                 self.set_status(id, status);
                 false
             }
-        };
-        if changed {
-            self.touch(&Fact::Result(unit));
         }
     }
 
@@ -242,16 +257,17 @@ impl Translator {
         let (status, placements) = routed.map(|routed| (routed.status, routed.placements)).unzip();
         self.set_status(id, status);
         let route_id = RouteId::new(format!("{}/{}", id.kind.name(), id.key));
+        let old = self.footprints.get(id).into_iter().flatten().map(|footprint| (&footprint.gateway, None));
+        let (footprints, routes): (Vec<_>, Vec<_>) = placements.into_iter().flatten().unzip();
+        let new = footprints.iter().zip(routes).map(|(footprint, route)| (&footprint.gateway, Some(Arc::new(route))));
+        for (gateway, route) in old.chain(new) {
+            self.staged.entry(gateway.clone()).or_default().gateway.routes.insert(route_id.clone(), route);
+        }
+        self.set_footprints(id, footprints);
+    }
+
+    fn set_footprints(&mut self, id: &Id, mut new: Vec<Footprint>) {
         let old = self.footprints.remove(id).unwrap_or_default();
-        for footprint in &old {
-            self.staged.entry(footprint.gateway.clone()).or_default().routes.insert(route_id.clone(), None);
-        }
-        let mut new = Vec::new();
-        for (footprint, route) in placements.into_iter().flatten() {
-            let routes = &mut self.staged.entry(footprint.gateway.clone()).or_default().routes;
-            routes.insert(route_id.clone(), Some(Arc::new(route)));
-            new.push(footprint);
-        }
         if new != old {
             // Adding first keeps what both use from passing through zero.
             new.iter().for_each(|footprint| self.count(footprint, 1));
@@ -267,12 +283,12 @@ impl Translator {
         for listener in &footprint.listeners {
             self.derived.attached_routes.add(&footprint.gateway, listener, change);
         }
-        self.touch(&Fact::AttachedRoutes(footprint.gateway.clone()));
+        self.tracker.touch(&Fact::AttachedRoutes(footprint.gateway.clone()));
         for backend in &footprint.backends {
             let user = (footprint.gateway.clone(), backend.clone());
-            if self.derived.service_users.add(&backend.service, &user, change) {
-                self.touch(&Fact::GatewaysOfService(backend.service.clone()));
-                self.dirty.insert(Unit::Backend(Box::new(user)));
+            if self.derived.users.add(&backend.target(), &user, change) {
+                self.tracker.touch(&Fact::Users(backend.target()));
+                self.tracker.due.insert(Unit::Backend(Box::new(user)));
             }
         }
     }
@@ -283,8 +299,28 @@ fn status_of(view: &View, id: &Id) -> Option<Status> {
         Kind::GatewayClass => class::status(view, &id.key),
         Kind::Gateway => status::gateway::of_gateway(view, &id.key),
         Kind::ListenerSet => status::gateway::of_set(view, id),
+        Kind::WasmApp => app::status(view, id),
         _ => backend_tls::status(view, id),
     }
+}
+
+/// `None` removes the config.
+fn commit(
+    key: &ObjectKey,
+    delta: Option<Delta>,
+    configs: &mut BTreeMap<ObjectKey, Config>,
+    changes: &mut BTreeMap<ObjectKey, Option<Delta>>,
+) {
+    let change = match (delta, configs.get_mut(key)) {
+        (Some(delta), Some(config)) => Some(config.apply(delta)).filter(|delta| !delta.is_empty()).map(Some),
+        (Some(delta), None) => {
+            let config = configs.entry(key.clone()).or_default();
+            config.apply(delta);
+            Some(Some(config.snapshot()))
+        }
+        (None, _) => configs.remove(key).map(|_| None),
+    };
+    changes.extend(change.map(|change| (key.clone(), change)));
 }
 
 /// Returns whether the entry changed.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use portico_config::Sensitive;
+
 use crate::Kind;
 
 pub const DEFAULT_CONTROLLER_NAME: &str = "gateway.portico.dev/controller";
@@ -39,6 +41,8 @@ pub struct Installation {
     pub config_address: String,
     /// What signs the config stream's certificate.
     pub ca_pem: String,
+    /// Known to every replica and to nobody else. Keys are derived from it.
+    pub secret: Sensitive,
 }
 
 impl Environment {

@@ -7,10 +7,13 @@ use std::{
 };
 
 use gateway_api::experimental::gateways::{GatewayListeners, GatewaySpec};
-use portico_config::{Certificate, Delta, Port, Settings};
+use portico_config::{Certificate, Port, Settings};
 
 use crate::{
-    Id, Kind, ObjectKey, conflict,
+    Id, Kind, ObjectKey,
+    app::Hosting,
+    conflict,
+    engine::Staged,
     input::{Body, Object},
     listener::{self, Frontend, Listener},
     parameters::{self, Candidate},
@@ -35,6 +38,7 @@ pub struct Gateway {
     /// The ListenerSets that name it, each with the reason if it is refused.
     pub sets: BTreeMap<Id, Option<Problem>>,
     pub settings: Arc<Settings>,
+    pub hosting: Hosting,
     /// What to provision with, the best first. With none, whatever is running is left alone.
     pub parameters: Vec<Candidate>,
     pub infrastructure: Metadata,
@@ -48,7 +52,7 @@ impl Gateway {
 
     /// A listener that is broken for now keeps its port, so that mending it finds the same node port.
     pub fn ports(&self) -> BTreeSet<Port> {
-        self.listeners.iter().filter_map(|listener| listener.binding).map(|(port, _)| port).collect()
+        ports_of(&self.listeners)
     }
 }
 
@@ -78,7 +82,9 @@ pub fn translate(view: &View, key: &ObjectKey) -> Option<Gateway> {
     }
 
     let backend_certificate = backend_certificate(view, &object.id, spec).transpose();
+    let hosting = Hosting::of(view, key, candidates.first(), &ports_of(&listeners));
     let settings = Settings {
+        egress: hosting.egress.clone(),
         backend_certificate: backend_certificate.clone().ok().flatten(),
         ..candidates.first().map(|best| best.resolved.settings.clone()).unwrap_or_default()
     };
@@ -97,19 +103,23 @@ pub fn translate(view: &View, key: &ObjectKey) -> Option<Gateway> {
         listeners,
         sets,
         settings: Arc::new(settings),
+        hosting,
         parameters: candidates,
         infrastructure,
         addresses: addresses.unwrap_or_default(),
     })
 }
 
-/// Adds to `delta` what leads from the `old` listeners and settings to the `new`.
-pub fn stage(old: Option<&Gateway>, new: Option<&Gateway>, delta: &mut Delta) {
+/// Stages what leads from the `old` listeners and settings to the `new`.
+pub fn stage(old: Option<&Gateway>, new: Option<&Gateway>, staged: &mut Staged) {
+    let delta = &mut staged.gateway;
     for listener in old.into_iter().flat_map(|old| &old.listeners) {
         delta.listeners.insert(listener.slot.id.clone(), None);
     }
     if let Some(new) = new {
         delta.settings = Some(new.settings.clone());
+        staged.wasm.settings = Some(Arc::new(Settings { backend_certificate: None, ..Settings::clone(&new.settings) }));
+        staged.wasm.listeners.extend([Hosting::pool_listener()]);
         delta
             .listeners
             .extend(new.listeners.iter().map(|listener| (listener.slot.id.clone(), listener.config.clone())));
@@ -150,9 +160,12 @@ fn attach_sets(
     sets.into_iter().filter_map(attach).collect()
 }
 
+fn ports_of(listeners: &[Listener]) -> BTreeSet<Port> {
+    listeners.iter().filter_map(|listener| listener.binding).map(|(port, _)| port).collect()
+}
+
 fn refuse_clashes(listeners: &mut [Listener], parameters: &Candidate) {
-    let wanted = listeners.iter().filter_map(|listener| listener.binding).map(|(port, _)| port).collect();
-    let clashes = ports::reconcile(&wanted, &parameters.resolved).clashes;
+    let clashes = ports::reconcile(&ports_of(listeners), &parameters.resolved).clashes;
     for listener in listeners {
         if let Some(clash) = listener.binding.and_then(|(port, _)| clashes.get(&port)) {
             listener.refusal = Some(Problem::new("PortUnavailable", clash));

@@ -81,6 +81,7 @@ kinds! {
     BackendTlsPolicy = GATEWAY_GROUP, "v1", "BackendTLSPolicy", "backendtlspolicies";
     GatewayClassParameters = portico_crds::GROUP, "v1alpha1", "GatewayClassParameters", "gatewayclassparameters";
     GatewayParameters = portico_crds::GROUP, "v1alpha1", "GatewayParameters", "gatewayparameters";
+    WasmApp = portico_crds::GROUP, "v1alpha1", "WasmApp", "wasmapps";
     Namespace = "", "v1", "Namespace", "namespaces";
     Node = "", "v1", "Node", "nodes";
     Secret = "", "v1", "Secret", "secrets";
@@ -156,6 +157,6 @@ impl Kind {
     }
 
     pub fn has_status(self) -> bool {
-        self.group() == GATEWAY_GROUP && self != Self::ReferenceGrant
+        self == Self::WasmApp || (self.group() == GATEWAY_GROUP && self != Self::ReferenceGrant)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! There is no I/O here, no async and no clock. A user's mistake is a status condition, never an `Err`.
 
+pub mod app;
 mod attach;
 mod backend;
 mod backend_tls;
@@ -23,6 +24,7 @@ mod selector;
 pub mod status;
 mod store;
 mod tls;
+mod tracker;
 mod view;
 
 pub use engine::Translator;

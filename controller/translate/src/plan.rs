@@ -4,14 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use portico_config::{Config, Delta};
 
-use crate::{Id, ObjectKey, provision::Provision, status::Status};
+use crate::{Id, ObjectKey, app::Code, provision::Provision, status::Status};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Plan {
     /// For each Gateway of ours.
     pub configs: BTreeMap<ObjectKey, Config>,
-    /// For each Gateway with something to apply or prune.
-    pub provisions: BTreeMap<ObjectKey, Provision>,
+    /// For the pods of each Gateway's Wasm pools, if it has any.
+    pub wasm_configs: BTreeMap<ObjectKey, Config>,
+    /// For each WasmApp.
+    pub code: BTreeMap<ObjectKey, Code>,
+    /// For each Gateway or WasmApp with something to apply or prune.
+    pub provisions: BTreeMap<Id, Provision>,
     pub statuses: BTreeMap<Id, Status>,
 }
 
@@ -20,6 +24,8 @@ pub struct Plan {
 pub struct Changes {
     /// A new Gateway's delta is a snapshot, and `None` means that the Gateway is gone.
     pub configs: BTreeMap<ObjectKey, Option<Delta>>,
-    pub provisions: BTreeSet<ObjectKey>,
+    pub wasm_configs: BTreeMap<ObjectKey, Option<Delta>>,
+    pub code: BTreeSet<ObjectKey>,
+    pub provisions: BTreeSet<Id>,
     pub statuses: BTreeSet<Id>,
 }

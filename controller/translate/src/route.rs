@@ -50,9 +50,10 @@ pub fn translate(view: &View, id: &Id) -> Option<Routed> {
         let attached =
             content.map_err(Clone::clone).and_then(|content| parent.attach(view, id, reference, &content.hostnames));
         let resolved = resolved.get_or_insert_with(|| resolve(view, id, content.unwrap_or(&Content::default())));
+        let unresolved = resolved.problem.clone().or_else(|| unhosted(view, parent, &resolved.backends));
         let mut conditions = vec![
             Condition::unless("Accepted", attached.as_ref().err()),
-            Condition::unless("ResolvedRefs", resolved.problem.as_ref()),
+            Condition::unless("ResolvedRefs", unresolved.as_ref()),
         ];
         if let (Ok(attached), Ok(content)) = (attached, content) {
             attachments
@@ -81,6 +82,14 @@ pub fn translate(view: &View, id: &Id) -> Option<Routed> {
         placements: attachments.into_iter().filter_map(place).collect(),
         status: Status { generation: object.generation, body: status::Body::Route(entries), warnings: Vec::new() },
     })
+}
+
+fn unhosted(view: &View, parent: &attach::Parent, backends: &[BackendKey]) -> Option<Problem> {
+    let app =
+        backends.iter().find(|key| key.kind == Kind::WasmApp && !parent.apps.allows(view, &key.object.namespace))?;
+    let message =
+        format!("{}: wasm.allowedNamespaces of Gateway {} does not allow its namespace", app.target(), parent.gateway);
+    Some(Problem::new("RefNotPermitted", message))
 }
 
 fn kind(kind: Kind) -> RouteKind {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Id, Kind, ObjectKey,
+    Id, ObjectKey,
     input::{Body, Object},
 };
 
@@ -17,7 +17,8 @@ pub enum Index {
     GrantsInNamespace(Arc<str>),
     SlicesOfService(ObjectKey),
     PoliciesOfService(ObjectKey),
-    GeneratedForGateway(ObjectKey),
+    AppsOfGateway(ObjectKey),
+    GeneratedFor(Id),
     FailuresOfWorkload(ObjectKey),
 }
 
@@ -65,14 +66,15 @@ fn indexes(object: &Object) -> Vec<Index> {
     let mut indexes = match &object.body {
         Body::Gateway(gateway) => vec![Index::GatewaysOfClass(gateway.class.clone())],
         Body::ListenerSet(set) => set.parent.iter().cloned().map(Index::SetsOfGateway).collect(),
+        Body::App(app) => app.service_parent.iter().cloned().map(Index::AppsOfGateway).collect(),
         Body::Grant(_) => vec![Index::GrantsInNamespace(key.namespace.clone())],
         Body::EndpointSlice(slice) => slice.service.iter().cloned().map(Index::SlicesOfService).collect(),
         Body::TlsPolicy(policy) => policy.targets.iter().map(|t| Index::PoliciesOfService(t.service.clone())).collect(),
-        Body::Failure(failure) if object.id.kind == Kind::Event => {
+        Body::Failure(failure) => {
             vec![Index::FailuresOfWorkload(key.sibling(failure.workload_name.as_str()))]
         }
         _ => Vec::new(),
     };
-    indexes.extend(object.generated.iter().map(|generated| Index::GeneratedForGateway(generated.gateway.clone())));
+    indexes.extend(object.generated.iter().map(|generated| Index::GeneratedFor(generated.owner.clone())));
     indexes
 }

@@ -8,7 +8,7 @@ use rustls::{
 };
 use x509_parser::extensions::GeneralName;
 
-use crate::{Id, Kind, grant, input::Body, status::Problem, view::View};
+use crate::{Id, Kind, grant, status::Problem, view::View};
 
 /// An object reference, of which the generated types have a copy for each use.
 pub struct Reference<'a> {
@@ -51,9 +51,12 @@ pub fn certificate(view: &View, from: &Id, to: &Reference, invalid: &'static str
 }
 
 pub fn ca_bundle(view: &View, from: &Id, to: &Reference, wrong_kind: &'static str) -> Result<String, Problem> {
-    let id = target(view, from, to, &[Kind::ConfigMap, Kind::Secret], wrong_kind)?;
+    ca_bundle_in(view, &target(view, from, to, &[Kind::ConfigMap, Kind::Secret], wrong_kind)?)
+}
+
+pub fn ca_bundle_in(view: &View, id: &Id) -> Result<String, Problem> {
     let problem = |cause: &str| Problem::new("InvalidCACertificateRef", format!("{id}: {cause}"));
-    let pem = entry(view, &id, "ca.crt").map_err(|cause| problem(&cause))?;
+    let pem = entry(view, id, "ca.crt").map_err(|cause| problem(&cause))?;
     let mut roots = RootCertStore::empty();
     match certificates(&pem) {
         Some(found) if found.iter().all(|certificate| roots.add(certificate.clone()).is_ok()) => Ok(pem + "\n"),
@@ -85,8 +88,7 @@ fn target(view: &View, from: &Id, to: &Reference, kinds: &[Kind], wrong_kind: &'
 }
 
 fn entry(view: &View, id: &Id, key: &str) -> Result<String, String> {
-    let Some(Body::Data(data)) = view.body(id.kind, &id.key) else { return Err("it does not exist".to_owned()) };
-    data.get(key).map(|bytes| String::from_utf8_lossy(bytes).into_owned()).ok_or_else(|| format!("it has no {key}"))
+    view.entry(id, key).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
 }
 
 fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {

@@ -10,12 +10,13 @@ use portico_config::ListenerId;
 
 use crate::{
     Environment, Id, Kind, ObjectKey,
+    app::{App, AppPorts, Pulled},
     attach::Parent,
     backend::BackendKey,
     class::Class,
     gateway::Gateway,
     input::{Body, Object},
-    provision::{Health, Outcome},
+    provision::{Health, HostPod, Outcome},
     store::{Index, Store},
 };
 
@@ -25,9 +26,13 @@ pub enum Unit {
     Class(ObjectKey),
     Gateway(ObjectKey),
     Parent(Id),
+    /// Or a WasmApp, whose own Service uses it as a route would.
     Route(Id),
+    Hosts(ObjectKey),
+    AppPorts(ObjectKey),
+    App(ObjectKey),
     Backend(Box<(ObjectKey, BackendKey)>),
-    Provision(ObjectKey),
+    Provision(Id),
     Status(Id),
 }
 
@@ -37,8 +42,9 @@ pub enum Fact {
     List(Index),
     Result(Unit),
     AttachedRoutes(ObjectKey),
-    GatewaysOfService(ObjectKey),
-    Outcome(ObjectKey),
+    Users(Id),
+    Outcome(Id),
+    Pulled(ObjectKey),
 }
 
 /// The results that other units read.
@@ -48,10 +54,14 @@ pub struct Derived {
     pub gateways: BTreeMap<ObjectKey, Gateway>,
     pub parents: BTreeMap<Id, Parent>,
     pub health: BTreeMap<ObjectKey, Health>,
-    pub outcomes: BTreeMap<ObjectKey, Outcome>,
+    pub hosts: BTreeMap<ObjectKey, Vec<HostPod>>,
+    pub app_ports: BTreeMap<ObjectKey, AppPorts>,
+    pub apps: BTreeMap<ObjectKey, App>,
+    pub outcomes: BTreeMap<Id, Outcome>,
+    pub pulls: BTreeMap<ObjectKey, Pulled>,
     pub attached_routes: Tally<ObjectKey, ListenerId>,
-    /// For each Service, the Gateways whose routes lead to it, and by which port.
-    pub service_users: Tally<ObjectKey, (ObjectKey, BackendKey)>,
+    /// For each Service or WasmApp, the Gateways whose routes lead to it, and by which port.
+    pub users: Tally<Id, (ObjectKey, BackendKey)>,
 }
 
 /// Counts of items in groups. An item that is not there counts zero.
@@ -111,6 +121,12 @@ impl<'a> View<'a> {
         self.object(&kind.of(key)).map(|object| &object.body)
     }
 
+    /// A Secret's or ConfigMap's.
+    pub fn entry(&self, id: &Id, key: &str) -> Result<&'a [u8], String> {
+        let Some(Body::Data(data)) = self.body(id.kind, &id.key) else { return Err("it does not exist".to_owned()) };
+        data.get(key).map(Vec::as_slice).ok_or_else(|| format!("it has no {key}"))
+    }
+
     pub fn list(&self, index: Index) -> Vec<&'a Object> {
         let objects = self.store.list(&index);
         self.note(Fact::List(index));
@@ -135,13 +151,33 @@ impl<'a> View<'a> {
     }
 
     pub fn health(&self, gateway: &ObjectKey) -> Option<&'a Health> {
-        self.note(Fact::Result(Unit::Provision(gateway.clone())));
+        self.note(Fact::Result(Unit::Provision(Kind::Gateway.of(gateway))));
         self.derived.health.get(gateway)
     }
 
-    pub fn outcome(&self, gateway: &ObjectKey) -> Option<&'a Outcome> {
-        self.note(Fact::Outcome(gateway.clone()));
-        self.derived.outcomes.get(gateway)
+    pub fn hosts(&self, gateway: &ObjectKey) -> Option<&'a Vec<HostPod>> {
+        self.note(Fact::Result(Unit::Hosts(gateway.clone())));
+        self.derived.hosts.get(gateway)
+    }
+
+    pub fn app_ports(&self, gateway: &ObjectKey) -> Option<&'a AppPorts> {
+        self.note(Fact::Result(Unit::AppPorts(gateway.clone())));
+        self.derived.app_ports.get(gateway)
+    }
+
+    pub fn app(&self, key: &ObjectKey) -> Option<&'a App> {
+        self.note(Fact::Result(Unit::App(key.clone())));
+        self.derived.apps.get(key)
+    }
+
+    pub fn pulled(&self, app: &ObjectKey) -> Option<&'a Pulled> {
+        self.note(Fact::Pulled(app.clone()));
+        self.derived.pulls.get(app)
+    }
+
+    pub fn outcome(&self, owner: &Id) -> Option<&'a Outcome> {
+        self.note(Fact::Outcome(owner.clone()));
+        self.derived.outcomes.get(owner)
     }
 
     pub fn attached_routes(&self, gateway: &ObjectKey, listener: &ListenerId) -> u32 {
@@ -149,8 +185,9 @@ impl<'a> View<'a> {
         self.derived.attached_routes.count(gateway, listener)
     }
 
-    pub fn gateways_of_service(&self, service: &ObjectKey) -> impl Iterator<Item = &'a ObjectKey> + use<'a> {
-        self.note(Fact::GatewaysOfService(service.clone()));
-        self.derived.service_users.0.get(service).into_iter().flatten().map(|((gateway, _), _)| gateway)
+    /// The Gateways that lead to a Service or WasmApp.
+    pub fn users(&self, backend: &Id) -> impl Iterator<Item = &'a ObjectKey> + use<'a> {
+        self.note(Fact::Users(backend.clone()));
+        self.derived.users.0.get(backend).into_iter().flatten().map(|((gateway, _), _)| gateway)
     }
 }

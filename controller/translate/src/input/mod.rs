@@ -2,6 +2,7 @@
 //!
 //! Decoding never fails. A spec that cannot be read keeps its error, which ends up in that object's status.
 
+mod app;
 mod core;
 mod gateway;
 pub mod route;
@@ -9,6 +10,7 @@ pub mod strict;
 
 use std::collections::BTreeMap;
 
+pub use app::AppInput;
 pub use core::*;
 pub use gateway::*;
 use gateway_api::experimental::{gatewayclasses::GatewayClassSpec, referencegrants::ReferenceGrantSpec};
@@ -32,7 +34,7 @@ pub struct Object {
     pub created: i64,
     pub deleting: bool,
     pub(crate) body: Body,
-    /// Set if it says that it was made for a Gateway.
+    /// Set if it says that it was made for a Gateway or WasmApp.
     pub generated: Option<Box<Generated>>,
 }
 
@@ -43,6 +45,7 @@ pub(crate) enum Body {
     ListenerSet(Box<SetInput>),
     Route(Box<route::RouteInput>),
     Grant(ReferenceGrantSpec),
+    App(Box<AppInput>),
     TlsPolicy(Box<PolicyInput>),
     ClassParameters(Box<Decoded<GatewayClassParametersSpec>>),
     GatewayParameters(Box<Decoded<GatewayParametersSpec>>),
@@ -72,6 +75,7 @@ impl Object {
             Kind::BackendTlsPolicy => Body::TlsPolicy(Box::new(PolicyInput::decode(&key, spec))),
             Kind::GatewayClassParameters => Body::ClassParameters(Box::new(decode(spec, "spec"))),
             Kind::GatewayParameters => Body::GatewayParameters(Box::new(decode(spec, "spec"))),
+            Kind::WasmApp => Body::App(Box::new(AppInput::decode(&key, json))),
             Kind::Namespace => Body::Namespace(namespace_labels(json)),
             Kind::Node => Body::Node(node_addresses(json)),
             Kind::Secret => Body::Data(data(&json["stringData"], &json["data"])),
@@ -90,6 +94,13 @@ impl Object {
             created: seconds(&metadata["creationTimestamp"]),
             deleting: !metadata["deletionTimestamp"].is_null(),
             body,
+        }
+    }
+
+    /// Gives a WasmApp the content of its `spec.source.file`, if it has one.
+    pub fn read_file(&mut self, read: impl FnOnce(&str) -> Result<std::sync::Arc<[u8]>, String>) {
+        if let Body::App(app) = &mut self.body {
+            app.file = app.spec.as_ref().ok().and_then(|spec| spec.source.file.as_deref()).map(read);
         }
     }
 

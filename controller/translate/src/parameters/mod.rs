@@ -5,11 +5,13 @@ mod overrides;
 pub mod record;
 mod resolve;
 pub mod strategic;
+mod wasm;
 
 use gateway_api::experimental::gateways::GatewaySpec;
 use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec};
 pub use resolve::{Pool, Resolved, Scale, resolve};
 use serde::{Deserialize, Serialize};
+pub use wasm::Limits;
 
 use crate::{
     Kind, ObjectKey,

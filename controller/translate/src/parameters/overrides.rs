@@ -12,6 +12,7 @@ pub fn check(layers: &Layers) -> Result<(), String> {
     let overlay = &layers.overlay;
     let mut used = Vec::new();
     used.extend(overlay.service.iter().map(|_| ("spec.service".to_owned(), Override::Service)));
+    used.extend(overlay.wasm.iter().map(|_| ("spec.wasm".to_owned(), Override::Wasm)));
     used.extend(overlay.proxy.iter().map(|_| ("spec.proxy".to_owned(), Override::Proxy)));
     used.extend(overlay.workload.iter().flat_map(|workload| used_by(workload, "spec.workload")));
     for (index, pool) in overlay.pools.iter().flatten().enumerate() {

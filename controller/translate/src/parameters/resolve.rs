@@ -8,10 +8,10 @@ use portico_crds::{
 };
 use serde_json::Value;
 
-use super::{Layers, layer, overrides};
+use super::{Layers, layer, overrides, wasm::Wasm};
 use crate::{
     input::{Decoded, Labels, milliseconds},
-    provision::{names, pod},
+    provision::{names, pod, ports::APPS_PORT},
 };
 
 const DEFAULT_HEALTH_PORT: u16 = 15021;
@@ -24,11 +24,12 @@ pub struct Resolved {
     pub service: Service,
     pub pools: Vec<Pool>,
     pub settings: Settings,
+    pub wasm: Wasm,
 }
 
 #[derive(PartialEq)]
 pub struct Pool {
-    /// `None` for the one pool of parameters that list none.
+    /// `None` for the one Gateway pool of parameters that list none.
     pub name: Option<String>,
     pub role: Role,
     pub kind: WorkloadKind,
@@ -71,18 +72,21 @@ pub fn resolve(layers: &Layers) -> Decoded<Resolved> {
             names.extend(Some(Some(pool.name.as_str())).filter(|name| !names.contains(name)));
         }
     }
-    if names.is_empty() {
-        names.push(None);
+
+    let mut pools: Vec<Pool> = names.into_iter().map(|name| pool(layers, name)).collect::<Decoded<_>>()?;
+    if pools.iter().all(|pool| pool.role != Role::Gateway) {
+        pools.insert(0, pool(layers, None)?);
     }
-    let pools: Vec<Pool> = names.into_iter().map(|name| pool(layers, name)).collect::<Decoded<_>>()?;
     let (service_type, service) = service(layers, &pools)?;
     let proxy = layer::over(&class.proxy.clone().unwrap_or_default(), &overlay.proxy)?;
-    Ok(Resolved { service_type, service, pools, settings: settings(proxy)? })
+    let wasm = Wasm::resolve(layers)?;
+    let settings = Settings { wasm_memory_budget_bytes: wasm.memory_budget_bytes, ..settings(proxy)? };
+    Ok(Resolved { service_type, service, pools, settings, wasm })
 }
 
 fn service(layers: &Layers, pools: &[Pool]) -> Decoded<(ServiceType, Service)> {
     let mut service = layer::over(&layers.class.service.clone().unwrap_or_default(), &layers.overlay.service)?;
-    let on_hosts = pools.iter().all(|pool| pool.host_network);
+    let on_hosts = pools.iter().all(|pool| pool.host_network || pool.role == Role::Wasm);
     let kind = service.r#type.unwrap_or(if on_hosts { ServiceType::ClusterIP } else { ServiceType::LoadBalancer });
     let (balanced, on_nodes) = (kind == ServiceType::LoadBalancer, kind != ServiceType::ClusterIP);
     // What is inherited and of no use is dropped. What the Gateway itself asks for must not be lost in silence.
@@ -110,16 +114,23 @@ fn service(layers: &Layers, pools: &[Pool]) -> Decoded<(ServiceType, Service)> {
 fn pool(layers: &Layers, name: Option<&str>) -> Decoded<Pool> {
     let [class_pool, own_pool] = [&layers.class.pools, &layers.overlay.pools]
         .map(|pools| pools.iter().flatten().find(|pool| Some(pool.name.as_str()) == name));
+    let role = class_pool.or(own_pool).and_then(|pool| pool.role).unwrap_or_default();
+    let [class_defaults, own_defaults] =
+        [&layers.class.workload, &layers.overlay.workload].map(|defaults| match (role, defaults.clone()) {
+            (Role::Wasm, Some(defaults)) => {
+                Some(Workload { kind: None, host_network: None, host_ports: None, ..defaults })
+            }
+            (_, defaults) => defaults,
+        });
     let stack = [
-        layers.class.workload.as_ref(),
+        class_defaults.as_ref(),
         class_pool.map(|pool| &pool.workload),
-        layers.overlay.workload.as_ref(),
+        own_defaults.as_ref(),
         own_pool.map(|pool| &pool.workload),
     ];
     let protected = overrides::protected_pod_keys(layers, &stack[..2]);
     let stack: Vec<&Workload> = stack.into_iter().flatten().collect();
     let merged = stack.iter().try_fold(Workload::default(), |below, above| layer::workload_over(below, above))?;
-    let role = class_pool.or(own_pool).and_then(|pool| pool.role).unwrap_or_default();
     let pod_templates = stack.iter().filter_map(|workload| workload.pod_template.clone()).chain(protected).collect();
     // A count that a DaemonSet inherits is dropped, but one that was written for this very pool is a mistake.
     let own = if name.is_some() { own_pool.map(|pool| &pool.workload) } else { layers.overlay.workload.as_ref() };
@@ -164,6 +175,10 @@ fn finish(name: Option<&str>, role: Role, workload: Workload, pod_templates: Vec
     let refusals = [
         (pool.health_port == 0, "ports.health: it cannot be turned off"),
         (Some(pool.health_port) == pool.metrics_port, "ports: health and metrics must differ"),
+        (
+            role == Role::Wasm && [Some(pool.health_port), pool.metrics_port].contains(&Some(APPS_PORT)),
+            "ports: a Wasm pool takes requests on 15022",
+        ),
         (pool.threads == Some(0), "threads: it must be at least 1"),
         (pool.host_network && !pool.host_ports.is_empty(), "hostPorts: it excludes hostNetwork"),
         (

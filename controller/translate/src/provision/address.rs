@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, net::IpAddr};
 
+use portico_crds::Role;
+
 use super::{Context, live::Item, retire};
 use crate::{
     Kind, ObjectKey,
@@ -47,14 +49,16 @@ pub fn assess(view: &View, context: &Context) -> (Vec<String>, Option<Problem>) 
 
 fn assigned(view: &View, context: &Context, service: Item) -> Vec<String> {
     let (spec, live) = (&service.json["spec"], context.live);
-    let is_on_hosts = |workload: &&Item| !retire::host_ports(&workload.json["spec"]["template"]).is_empty();
+    let is_on_hosts = |workload: &&Item| {
+        workload.has_role(Role::Gateway) && !retire::host_ports(&workload.json["spec"]["template"]).is_empty()
+    };
     let on_hosts: Vec<&Item> = live.objects.iter().filter(is_on_hosts).collect();
     match text(&spec["type"]) {
         "LoadBalancer" => {
             let ingress = items(&service.json["status"]["loadBalancer"]["ingress"]).iter();
             ingress.filter_map(|entry| entry["ip"].as_str().or(entry["hostname"].as_str())).map(str::to_owned).collect()
         }
-        "NodePort" => of_nodes(view, live.pods.iter().copied()),
+        "NodePort" => of_nodes(view, live.pods.iter().copied().filter(|pod| pod.has_role(Role::Gateway))),
         _ if !on_hosts.is_empty() => of_nodes(view, on_hosts.into_iter().flat_map(|workload| live.pods_of(*workload))),
         _ => items(&spec["clusterIPs"]).iter().map(|ip| text(ip).to_owned()).collect(),
     }

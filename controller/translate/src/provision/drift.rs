@@ -4,15 +4,23 @@
 use portico_crds::Quantity;
 use serde_json::{Value, json};
 
-use super::{Manifest, State, Step, live::Item, names, retire};
+use super::{
+    Manifest, State, Step,
+    live::{Item, Live},
+    names, retire,
+};
 use crate::{Id, Kind, input::items};
 
 /// The hash of the manifest that an object was last applied from.
 pub const APPLIED_ANNOTATION: &str = "gateway.portico.dev/applied";
 
-pub fn compare(id: Id, mut json: Value, live: Option<Item>) -> Manifest {
+/// Puts a manifest together, and holds it against the live object.
+pub fn compare(id: Id, metadata: Value, mut json: Value, live: &Live) -> Manifest {
+    json["apiVersion"] = id.kind.api_version().into();
+    json["kind"] = id.kind.name().into();
+    json["metadata"] = metadata;
     json["metadata"]["annotations"][APPLIED_ANNOTATION] = names::digest(&json.to_string()).into();
-    let state = match live {
+    let state = match live.get(&id) {
         None => State::Missing,
         Some(live) if covers(live.json, &json) => State::Current,
         Some(live) => {
@@ -35,6 +43,10 @@ pub fn repair(manifest: &Manifest, live: Item) -> Option<Step> {
     if manifest.id.kind != Kind::Service {
         return retire::undo(live);
     }
+    // Kubernetes would leave the EndpointSlices of a selector that is taken away.
+    if manifest.json["spec"]["selector"].is_null() && live.json["spec"]["selector"].is_object() {
+        return live.delete();
+    }
     let (wanted, found) = (items(&manifest.json["spec"]["ports"]), items(&live.json["spec"]["ports"]));
     let is_wanted =
         |port: &Value| wanted.iter().any(|own| own["port"] == port["port"] && own["protocol"] == port["protocol"]);
@@ -55,7 +67,7 @@ fn covers(live: &Value, wanted: &Value) -> bool {
                     "selector" | "nodeSelector" => {
                         live.as_object().map(|it| it.len()) <= wanted.as_object().map(|it| it.len())
                     }
-                    "tolerations" => items(live).len() == items(wanted).len(),
+                    "tolerations" | "endpoints" => items(live).len() == items(wanted).len(),
                     _ => true,
                 }
         }),

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use portico_config::Port;
 
+use portico_crds::Role;
+
 use super::{Context, address, live::Item};
 use crate::{
     Kind,
@@ -29,7 +31,7 @@ pub struct Health {
 
 pub(super) fn assess(view: &View, context: &Context) -> Health {
     let live = context.live;
-    let serving = live.pods.iter().any(Item::is_ready_pod);
+    let serving = live.pods.iter().any(|pod| pod.is_ready_pod() && pod.has_role(Role::Gateway));
     let (addresses, unaddressed) = address::assess(view, context);
     let rejection = context.outcome.rejection.as_ref().map(|cause| Problem::new("Invalid", cause));
     let mut workloads = live.objects.iter().filter(|item| item.id().kind.is_workload());
@@ -98,7 +100,7 @@ fn failing_container(pod: &Item) -> Option<String> {
 
 fn unbound(context: &Context) -> BTreeMap<Port, Problem> {
     let mut unbound = BTreeMap::new();
-    for pod in context.live.pods.iter().filter(|pod| !pod.is_deleting()) {
+    for pod in context.live.pods.iter().filter(|pod| !pod.is_deleting() && pod.has_role(Role::Gateway)) {
         for failure in pod.report().unbound {
             let (name, node) = (&pod.id().key.name, text(&pod.json["spec"]["nodeName"]));
             let message = format!("the pod {name} on {node} cannot bind port {}: {}", failure.port, failure.message);

@@ -1,11 +1,15 @@
 //! The generated objects and pods that a Gateway has now.
 
 use portico_config::stream::Report;
+use portico_crds::Role;
 use serde_json::{Value, json};
 
 use super::{
     FIELD_MANAGER, Step,
-    metadata::{CONTROLLER_LABEL, GATEWAY_ANNOTATION, POOL_LABEL, REPORT_ANNOTATION, WORKLOAD_LABEL, controller_label},
+    metadata::{
+        APP_ANNOTATION, CONTROLLER_LABEL, GATEWAY_ANNOTATION, POOL_LABEL, REPORT_ANNOTATION, ROLE_LABEL,
+        WORKLOAD_LABEL, controller_label,
+    },
 };
 use crate::{
     Id, Kind, ObjectKey,
@@ -17,7 +21,8 @@ use crate::{
 /// An object that carries our marks. Anyone can write those, so they prove no ownership.
 #[derive(Clone, PartialEq)]
 pub struct Generated {
-    pub gateway: ObjectKey,
+    /// The Gateway or WasmApp.
+    pub owner: Id,
     pub(crate) json: Value,
     /// Whether our last apply set `spec.replicas`, and nobody has since.
     pub(crate) owns_replicas: bool,
@@ -26,8 +31,13 @@ pub struct Generated {
 impl Generated {
     pub(crate) fn decode(kind: Kind, json: &Value) -> Option<Self> {
         let metadata = &json["metadata"];
-        metadata["labels"].get(CONTROLLER_LABEL).filter(|_| kind.is_generated() || kind == Kind::Service)?;
-        let (namespace, name) = metadata["annotations"][GATEWAY_ANNOTATION].as_str()?.split_once('/')?;
+        metadata["labels"]
+            .get(CONTROLLER_LABEL)
+            .filter(|_| kind.is_generated() || matches!(kind, Kind::Service | Kind::EndpointSlice))?;
+        let owners = [(Kind::Gateway, GATEWAY_ANNOTATION), (Kind::WasmApp, APP_ANNOTATION)];
+        let (owner, (namespace, name)) = owners
+            .into_iter()
+            .find_map(|(kind, key)| Some((kind, metadata["annotations"][key].as_str()?.split_once('/')?)))?;
         let owns_replicas = items(&metadata["managedFields"]).iter().any(|entry| {
             entry["manager"] == FIELD_MANAGER
                 && entry["operation"] == "Apply"
@@ -40,7 +50,7 @@ impl Generated {
         if kind == Kind::Pod {
             json["spec"] = json!({"nodeName": json["spec"]["nodeName"]});
         }
-        Some(Self { gateway: ObjectKey::new(namespace, name), json, owns_replicas })
+        Some(Self { owner: owner.of(&ObjectKey::new(namespace, name)), json, owns_replicas })
     }
 
     /// What the proxy in this pod last reported.
@@ -50,7 +60,7 @@ impl Generated {
 }
 
 pub struct Live<'a> {
-    /// Those that the Gateway owns, and its record.
+    /// Those that the owner owns, and a Gateway's record.
     pub objects: Vec<Item<'a>>,
     pub pods: Vec<Item<'a>>,
 }
@@ -63,20 +73,20 @@ pub struct Item<'a> {
 }
 
 impl<'a> Live<'a> {
-    pub fn of(view: &View<'a>, key: &ObjectKey, gateway: Option<&Object>, record: &Id) -> Self {
+    pub fn of(view: &View<'a>, id: &Id, owner: Option<&Object>, record: Option<&Id>) -> Self {
         let label = controller_label(&view.environment.controller_name);
-        let marked = view.list(Index::GeneratedForGateway(key.clone())).into_iter().filter_map(|object| {
+        let marked = view.list(Index::GeneratedFor(id.clone())).into_iter().filter_map(|object| {
             let generated =
                 object.generated.as_ref().filter(|it| it.json["metadata"]["labels"][CONTROLLER_LABEL] == label)?;
             Some(Item { object, json: &generated.json, owns_replicas: generated.owns_replicas })
         });
         let (mut pods, mut objects): (Vec<_>, Vec<_>) = marked.partition(|item| item.id().kind == Kind::Pod);
-        let is_beside = |item: &Item| item.id().key.namespace == key.namespace;
+        let is_beside = |item: &Item| item.id().key.namespace == id.key.namespace;
         pods.retain(|pod| is_beside(pod) && !["Failed", "Succeeded"].contains(&text(&pod.json["status"]["phase"])));
         objects.retain(|item| {
             let owners = items(&item.json["metadata"]["ownerReferences"]);
-            let is_owned = gateway.is_some_and(|gateway| owners.iter().any(|owner| owner["uid"] == gateway.uid));
-            item.id() == record || (is_beside(item) && is_owned)
+            let is_owned = owner.is_some_and(|owner| owners.iter().any(|found| found["uid"] == owner.uid));
+            Some(item.id()) == record || (is_beside(item) && is_owned)
         });
         Self { objects, pods }
     }
@@ -135,6 +145,10 @@ impl<'a> Item<'a> {
     pub fn unschedulable(&self) -> Option<&'a str> {
         let scheduled = self.condition("PodScheduled");
         (scheduled["reason"] == "Unschedulable" && !self.is_deleting()).then(|| text(&scheduled["message"]))
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        self.label(ROLE_LABEL).eq_ignore_ascii_case(&format!("{role:?}"))
     }
 
     pub fn is_pod_of(&self, pool: &str, kind: Kind) -> bool {

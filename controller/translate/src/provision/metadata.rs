@@ -4,7 +4,7 @@ use portico_crds::Role;
 use serde_json::{Value, json};
 
 use super::{Context, names};
-use crate::{Id, Kind, input::Labels, parameters::Pool, status::Problem};
+use crate::{Id, Kind, ObjectKey, input::Labels, parameters::Pool, status::Problem};
 
 /// Tells apart the objects of two installations.
 pub const CONTROLLER_LABEL: &str = "gateway.portico.dev/controller";
@@ -12,9 +12,10 @@ pub const CONTROLLER_LABEL: &str = "gateway.portico.dev/controller";
 pub const REPORT_ANNOTATION: &str = "gateway.portico.dev/report";
 /// `namespace/name`, which may be too long for a label.
 pub const GATEWAY_ANNOTATION: &str = "gateway.portico.dev/gateway";
+pub const APP_ANNOTATION: &str = "gateway.portico.dev/app";
 pub const POOL_LABEL: &str = "gateway.portico.dev/pool";
 pub const WORKLOAD_LABEL: &str = "gateway.portico.dev/workload";
-const ROLE_LABEL: &str = "gateway.portico.dev/role";
+pub const ROLE_LABEL: &str = "gateway.portico.dev/role";
 const GATEWAY_LABEL: &str = "gateway.networking.k8s.io/gateway-name";
 const CLASS_LABEL: &str = "gateway.networking.k8s.io/gateway-class-name";
 const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
@@ -89,15 +90,30 @@ fn pairs<const N: usize>(pairs: [(&str, String); N]) -> Labels {
     pairs.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
-impl Context<'_> {
-    fn identity(&self) -> Labels {
-        let (gateway, class) = (&self.object.id.key.name, &self.gateway.class.name);
-        pairs([(GATEWAY_LABEL, names::label_value(gateway)), (CLASS_LABEL, names::label_value(class))])
-    }
+fn identity(gateway: &ObjectKey, class: &ObjectKey) -> Labels {
+    pairs([(GATEWAY_LABEL, names::label_value(&gateway.name)), (CLASS_LABEL, names::label_value(&class.name))])
+}
 
-    /// The pods of every pool with that role.
+/// The pods of every pool with that role.
+pub fn role_selector(gateway: &ObjectKey, class: &ObjectKey, role: Role) -> Labels {
+    identity(gateway, class).into_iter().chain(pairs([(ROLE_LABEL, format!("{role:?}").to_lowercase())])).collect()
+}
+
+/// What finds an object of a Gateway or WasmApp again.
+pub fn marks(controller_name: &str, owner: &Id) -> Metadata {
+    let annotation = if owner.kind == Kind::WasmApp { APP_ANNOTATION } else { GATEWAY_ANNOTATION };
+    Metadata {
+        labels: pairs([
+            (MANAGED_BY_LABEL, "portico".to_owned()),
+            (CONTROLLER_LABEL, controller_label(controller_name)),
+        ]),
+        annotations: pairs([(annotation, owner.key.to_string())]),
+    }
+}
+
+impl Context<'_> {
     pub(super) fn role_selector(&self, role: Role) -> Labels {
-        self.identity().into_iter().chain(pairs([(ROLE_LABEL, format!("{role:?}").to_lowercase())])).collect()
+        role_selector(&self.object.id.key, &self.gateway.class, role)
     }
 
     /// A workload's selector cannot be changed, so neither can this.
@@ -106,19 +122,9 @@ impl Context<'_> {
         self.role_selector(pool.role).into_iter().chain(pairs(own)).collect()
     }
 
-    /// What finds an object again.
-    fn marks(&self) -> Metadata {
-        Metadata {
-            labels: pairs([
-                (MANAGED_BY_LABEL, "portico".to_owned()),
-                (CONTROLLER_LABEL, controller_label(self.controller_name)),
-            ]),
-            annotations: pairs([(GATEWAY_ANNOTATION, self.object.id.key.to_string())]),
-        }
-    }
-
     pub(super) fn ours(&self) -> Metadata {
-        self.marks().under(&Metadata { labels: self.identity(), ..Metadata::default() })
+        marks(self.controller_name, &self.object.id)
+            .under(&Metadata { labels: identity(&self.object.id.key, &self.gateway.class), ..Metadata::default() })
     }
 
     pub(super) fn object_metadata(&self, id: &Id, own: &Metadata) -> Value {
@@ -128,11 +134,16 @@ impl Context<'_> {
 
     /// An owner must be in the same namespace or in none, so the class owns the record.
     pub(super) fn record_metadata(&self, id: &Id) -> Value {
-        render(id, &self.marks(), &Kind::GatewayClass.of(&self.gateway.class), &self.gateway.class_uid)
+        render(
+            id,
+            &marks(self.controller_name, &self.object.id),
+            &Kind::GatewayClass.of(&self.gateway.class),
+            &self.gateway.class_uid,
+        )
     }
 }
 
-fn render(id: &Id, metadata: &Metadata, owner: &Id, owner_uid: &str) -> Value {
+pub fn render(id: &Id, metadata: &Metadata, owner: &Id, owner_uid: &str) -> Value {
     json!({
         "name": id.key.name,
         "namespace": id.key.namespace,

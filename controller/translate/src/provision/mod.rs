@@ -1,6 +1,7 @@
 //! A Gateway's data plane: the objects that it should have, and the steps from those that it has.
 
 mod address;
+mod app_service;
 mod drift;
 mod health;
 mod live;
@@ -13,6 +14,7 @@ mod retire;
 mod service;
 mod workload;
 
+pub(crate) use app_service::{HostPod, hosts};
 pub use drift::APPLIED_ANNOTATION;
 pub(crate) use health::Health;
 pub use live::Generated;
@@ -107,17 +109,21 @@ struct Context<'a> {
     outcome: &'a Outcome,
 }
 
-pub(crate) fn translate(view: &View, key: &ObjectKey) -> (Option<Provision>, Option<Health>) {
+pub(crate) fn translate(view: &View, owner: &Id) -> (Option<Provision>, Option<Health>) {
+    let key = &owner.key;
+    if owner.kind == Kind::WasmApp {
+        return (app_service::translate(view, owner).filter(|_| view.environment.platform != Platform::Local), None);
+    }
     let gateway = view.gateway(key);
     let Platform::Cluster(installation) = &view.environment.platform else {
         return (None, gateway.map(|_| Health { serving: true, ..Health::default() }));
     };
     let controller_name = view.environment.controller_name.as_str();
-    let object = view.object(&Kind::Gateway.of(key));
-    let live = Live::of(view, key, object, &record::id(installation, controller_name, key));
+    let object = view.object(owner);
+    let live = Live::of(view, owner, object, Some(&record::id(installation, controller_name, key)));
     let (Some(object), Some(gateway)) = (object, gateway) else { return (abandon(view, object, &live), None) };
 
-    let outcome = view.outcome(key).cloned().unwrap_or_default();
+    let outcome = view.outcome(owner).cloned().unwrap_or_default();
     let context = Context { installation, controller_name, object, gateway, live: &live, outcome: &outcome };
     let mut provision = Provision { accounts: context.accounts(), ..Provision::default() };
     // Objects that came back during a foreground deletion would hold it up, and a namespace that is going takes none.
@@ -148,21 +154,33 @@ impl Context<'_> {
         kind.of(&key.sibling(names::object(kind, &key.name, &self.gateway.class.name, pool)))
     }
 
+    fn account(&self, role: Role) -> Id {
+        self.id(Kind::ServiceAccount, (role == Role::Wasm).then_some("wasm"))
+    }
+
     fn accounts(&self) -> Vec<Account> {
-        let account = self.live.get(&self.id(Kind::ServiceAccount, None));
-        let account =
-            account.map(|live| Account { key: live.id().key.clone(), uid: live.uid().to_owned(), role: Role::Gateway });
-        account.into_iter().collect()
+        let account = |role| {
+            let live = self.live.get(&self.account(role))?;
+            Some(Account { key: live.id().key.clone(), uid: live.uid().to_owned(), role })
+        };
+        [Role::Gateway, Role::Wasm].into_iter().filter_map(account).collect()
     }
 
     fn attempt(&self, parameters: &Candidate) -> Attempt {
         let resolved = &parameters.resolved;
         let ports = ports::reconcile(&self.gateway.ports(), resolved);
         let shared = |kind, fields| self.manifest(self.id(kind, None), &Metadata::default(), fields);
-        let mut manifests = vec![
-            shared(Kind::ServiceAccount, json!({"automountServiceAccountToken": false})),
-            shared(Kind::GeneratedConfigMap, json!({"data": {pod::CA_FILE: self.installation.ca_pem}})),
-        ];
+        let mut manifests =
+            vec![shared(Kind::GeneratedConfigMap, json!({"data": {pod::CA_FILE: self.installation.ca_pem}}))];
+        for role in
+            [Role::Gateway, Role::Wasm].into_iter().filter(|role| resolved.pools.iter().any(|pool| pool.role == *role))
+        {
+            manifests.push(self.manifest(
+                self.account(role),
+                &Metadata::default(),
+                json!({"automountServiceAccountToken": false}),
+            ));
+        }
         manifests.extend(service::manifest(self, resolved, &ports.service));
         for (pool, ports) in resolved.pools.iter().zip(&ports.containers) {
             manifests.extend(workload::manifests(self, pool, ports));
@@ -170,7 +188,7 @@ impl Context<'_> {
         // Last, so that it never tells of layers that were not applied.
         let record = record::id(self.installation, self.controller_name, &self.object.id.key);
         let data = json!({"data": record::data(self.object, &parameters.layers)});
-        manifests.push(self.finish(record.clone(), self.record_metadata(&record), data));
+        manifests.push(drift::compare(record.clone(), self.record_metadata(&record), data, self.live));
         let repairs =
             manifests.iter().filter_map(|manifest| drift::repair(manifest, self.live.get(&manifest.id)?)).collect();
         Attempt { repairs, manifests }
@@ -178,14 +196,7 @@ impl Context<'_> {
 
     fn manifest(&self, id: Id, own: &Metadata, fields: Value) -> Manifest {
         let metadata = self.object_metadata(&id, own);
-        self.finish(id, metadata, fields)
-    }
-
-    fn finish(&self, id: Id, metadata: Value, mut json: Value) -> Manifest {
-        json["apiVersion"] = id.kind.api_version().into();
-        json["kind"] = id.kind.name().into();
-        json["metadata"] = metadata;
-        drift::compare(id.clone(), json, self.live.get(&id))
+        drift::compare(id, metadata, fields, self.live)
     }
 }
 

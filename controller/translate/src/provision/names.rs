@@ -1,6 +1,9 @@
 //! The names of generated objects. Users' clusters hold them, so the way in which they are made must never change.
 
-use aws_lc_rs::digest::{SHA256, digest as sha};
+use aws_lc_rs::{
+    digest::{SHA256, digest as sha},
+    hmac,
+};
 
 use crate::Kind;
 
@@ -11,7 +14,22 @@ const SUFFIX: usize = 8;
 
 /// Sixteen hex digits.
 pub fn digest(text: &str) -> String {
-    sha(&SHA256, text.as_bytes()).as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    hex(&sha256(text.as_bytes())[..8])
+}
+
+pub fn sha256(bytes: &[u8]) -> [u8; 32] {
+    let mut hash = [0; 32];
+    hash.copy_from_slice(sha(&SHA256, bytes).as_ref());
+    hash
+}
+
+/// What only those who know `secret` can work out.
+pub fn keyed_digest(secret: &str, text: &str) -> String {
+    hex(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), text.as_bytes()).as_ref())
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn is_label(name: &str) -> bool {

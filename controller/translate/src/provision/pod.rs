@@ -15,6 +15,11 @@ use crate::{
 pub const CA_FILE: &str = "ca.crt";
 const CONTAINER: &str = "proxy";
 const CREDENTIALS: &str = "/var/run/portico";
+/// Holds compiled wasm.
+const CACHE: &str = "/var/cache/portico";
+const CACHE_VOLUME: &str = "portico-cache";
+/// Without it, the cluster autoscaler never removes the node of a pod with an emptyDir.
+const EVICTABLE: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 const USER: u32 = 65532;
 /// For the process to exit after its drain, before the kubelet kills it.
 const EXIT_SECONDS: u64 = 5;
@@ -39,9 +44,10 @@ pub fn check_templates(patches: &[PodTemplate]) -> Decoded<()> {
 pub(super) fn template(context: &Context, pool: &Pool, ports: &[ContainerPort]) -> Value {
     let mut template = patched(json!({"spec": spec(context, pool, ports)}), &pool.pod_templates);
     let ours = context.ours().under(&Metadata { labels: context.pool_selector(pool), ..Metadata::default() });
-    let metadata = user_metadata(pool).under(&ours);
+    let mut metadata = user_metadata(pool).under(&ours);
+    metadata.annotations.entry(EVICTABLE.to_owned()).or_insert_with(|| CACHE_VOLUME.to_owned());
     template["metadata"] = json!({"labels": metadata.labels, "annotations": metadata.annotations});
-    template["spec"]["serviceAccountName"] = json!(context.id(Kind::ServiceAccount, None).key.name);
+    template["spec"]["serviceAccountName"] = json!(context.account(pool.role).key.name);
     if pool.kind == WorkloadKind::StatefulSet {
         add_slot(&mut template["spec"]);
     }
@@ -76,8 +82,7 @@ fn spec(context: &Context, pool: &Pool, ports: &[ContainerPort]) -> Value {
         "tolerations": (!pool.tolerations.is_empty()).then_some(&pool.tolerations),
         "volumes": [{"name": "portico", "projected": {"sources": [
             {"serviceAccountToken": {"audience": TOKEN_AUDIENCE, "expirationSeconds": 3600, "path": "token"}},
-            {"configMap": {"name": context.id(Kind::GeneratedConfigMap, None).key.name}},
-        ]}}],
+            {"configMap": {"name": context.id(Kind::GeneratedConfigMap, None).key.name}}]}}, {"name": CACHE_VOLUME, "emptyDir": {}}],
     }))
 }
 
@@ -87,6 +92,7 @@ fn container(context: &Context, pool: &Pool, ports: &[ContainerPort]) -> Value {
         format!("--controller={}", installation.config_address),
         format!("--ca-file={CREDENTIALS}/{CA_FILE}"),
         format!("--token-file={CREDENTIALS}/token"),
+        format!("--cache-dir={CACHE}"),
         format!("--health-port={}", pool.health_port),
         format!("--metrics-port={}", pool.metrics_port.unwrap_or(0)),
         format!("--shutdown-delay={}ms", pool.shutdown_delay_ms),
@@ -121,7 +127,7 @@ fn container(context: &Context, pool: &Pool, ports: &[ContainerPort]) -> Value {
             "readOnlyRootFilesystem": true,
             "capabilities": without_nulls(json!({"drop": ["ALL"], "add": added})),
         },
-        "volumeMounts": [{"name": "portico", "mountPath": CREDENTIALS, "readOnly": true}],
+        "volumeMounts": [{"name": "portico", "mountPath": CREDENTIALS, "readOnly": true}, {"name": CACHE_VOLUME, "mountPath": CACHE}],
     })
 }
 

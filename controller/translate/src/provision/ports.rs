@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use portico_config::{Port, Transport};
-use portico_crds::PortProtocol;
+use portico_crds::{PortProtocol, Role};
 
 use crate::parameters::{Pool, Resolved};
+
+/// Where a Wasm pool's pods take requests from the Gateway's other pods.
+pub const APPS_PORT: u16 = 15022;
 
 pub struct Ports {
     /// Each targets the pod port of the same number.
@@ -31,7 +34,7 @@ pub struct ContainerPort {
 
 pub fn reconcile(listeners: &BTreeSet<Port>, parameters: &Resolved) -> Ports {
     let mut clashes = BTreeMap::new();
-    for pool in &parameters.pools {
+    for pool in parameters.pools.iter().filter(|pool| pool.role == Role::Gateway) {
         for (name, port) in own_ports(pool).filter(|(_, port)| listeners.contains(port)) {
             let of_pool = pool.name.as_ref().map(|name| format!(" of the pool {name}")).unwrap_or_default();
             let remedy = format!("use another, or move it with the parameter ports.{name}");
@@ -48,11 +51,22 @@ pub fn reconcile(listeners: &BTreeSet<Port>, parameters: &Resolved) -> Ports {
     Ports { service: service.collect(), containers: containers.collect(), clashes }
 }
 
+/// The TCP ports that any of these pools' pods bind, apps' own ports aside.
+pub fn bound<'a>(pools: impl Iterator<Item = &'a Pool>, listeners: &BTreeSet<Port>) -> BTreeSet<u16> {
+    let ports = pools.flat_map(|pool| {
+        let listeners = listeners.iter().copied().filter(|_| pool.role == Role::Gateway);
+        own_ports(pool).map(|(_, port)| port).chain(listeners)
+    });
+    ports.filter(|port| port.transport == Transport::Tcp).map(|port| port.number).collect()
+}
+
 /// On the pod network no listener's port is declared, so that listeners come and go with no change to the pods.
 fn container_ports(pool: &Pool, listeners: &[Port]) -> Vec<ContainerPort> {
     let mut ports: BTreeMap<Port, ContainerPort> = BTreeMap::new();
     let own = own_ports(pool).map(|(name, port)| (name.to_owned(), port));
-    for (name, port) in own.chain(listeners.iter().filter(|_| pool.host_network).map(|&port| (name(port), port))) {
+    for (name, port) in own.chain(
+        listeners.iter().filter(|_| pool.host_network && pool.role == Role::Gateway).map(|&port| (name(port), port)),
+    ) {
         ports.insert(port, ContainerPort { name, port, host_port: pool.host_network.then_some(port.number) });
     }
     for entry in &pool.host_ports {
@@ -68,6 +82,7 @@ fn own_ports(pool: &Pool) -> impl Iterator<Item = (&'static str, Port)> {
     [("health", pool.health_port)]
         .into_iter()
         .chain(metrics)
+        .chain((pool.role == Role::Wasm).then_some(("apps", APPS_PORT)))
         .map(|(name, number)| (name, key(number, PortProtocol::Tcp)))
 }
 

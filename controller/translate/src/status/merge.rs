@@ -45,6 +45,23 @@ pub fn merge(status: &Status, live: &Value, stamp: &Stamp) -> Option<Value> {
             "conditions": merger.conditions(conditions, live),
             "listeners": merger.listeners(listeners, live),
         }),
+        Body::App { conditions, parents, facts } => {
+            let parents = merger.entries(parents, &live["parents"], "parentRef", usize::MAX);
+            // Of several controllers that host an app, the first to have done so speaks for all.
+            if parents[0]["controllerName"].as_str().is_some_and(|first| first != stamp.controller_name) {
+                json!({"parents": parents})
+            } else {
+                json!({
+                    "parents": parents,
+                    "conditions": merger.conditions(conditions, live),
+                    "digest": facts.digest,
+                    "image": facts.pin.as_ref().map(|pin| &pin.image),
+                    "layerDigest": facts.pin.as_ref().map(|pin| &pin.layer),
+                    "targetPort": facts.port.as_ref().map(|(port, _)| port),
+                    "targetGateway": facts.port.as_ref().map(|(_, gateway)| gateway),
+                })
+            }
+        }
         Body::Route(ours) => json!({"parents": merger.entries(ours, &live["parents"], "parentRef", MAX_PARENTS)}),
         Body::Policy(ours) => {
             json!({"ancestors": merger.entries(ours, &live["ancestors"], "ancestorRef", MAX_ANCESTORS)})
@@ -81,7 +98,8 @@ impl Merger<'_> {
                 "lastTransitionTime": unchanged.map_or(self.stamp.now, |old| text(&old["lastTransitionTime"])),
             })
         });
-        let foreign = live.iter().filter(|old| !OUR_CONDITIONS.contains(&text(&old["type"])));
+        let is_ours = |name: &str| OUR_CONDITIONS.contains(&name) || ours.iter().any(|own| own.name == name);
+        let foreign = live.iter().filter(|old| !is_ours(text(&old["type"])));
         let mut merged: Vec<Value> = stamped.chain(foreign.cloned()).collect();
         // The order that is there stays, or two controllers would rewrite it in turns.
         merged.sort_by_key(|new| live.iter().position(|old| old["type"] == new["type"]).unwrap_or(usize::MAX));

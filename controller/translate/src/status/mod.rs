@@ -6,9 +6,10 @@ mod merge;
 use std::borrow::Cow;
 
 pub use merge::{Stamp, merge};
+use portico_config::Digest;
 use serde::Serialize;
 
-use crate::input::route::ParentRef;
+use crate::{ObjectKey, app::Pin, input::route::ParentRef, route::with_defaults};
 
 /// The API server refuses a status with a longer message.
 const MAX_MESSAGE_BYTES: usize = 32_768;
@@ -29,6 +30,15 @@ pub enum Body {
     ListenerSet { conditions: Vec<Condition>, listeners: Vec<Listener> },
     Route(Vec<Entry>),
     Policy(Vec<Entry>),
+    App { conditions: Vec<Condition>, parents: Vec<Entry>, facts: Box<AppFacts> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppFacts {
+    pub digest: Option<Digest>,
+    pub pin: Option<Pin>,
+    /// The target port, and the Gateway that gave it.
+    pub port: Option<(u16, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +88,13 @@ impl Problem {
     }
 }
 
+impl Entry {
+    pub(crate) fn about(gateway: &ObjectKey, conditions: Vec<Condition>) -> Self {
+        let (namespace, name) = (Some(gateway.namespace.to_string()), gateway.name.to_string());
+        Self { reference: with_defaults(&ParentRef { namespace, name, ..ParentRef::default() }), conditions }
+    }
+}
+
 impl Condition {
     /// A condition that is true, with its name as the reason, unless there is a problem.
     pub(crate) fn unless(name: &'static str, problem: Option<&Problem>) -> Self {
@@ -95,6 +112,7 @@ impl Condition {
         match self.name {
             "Conflicted" | "PartiallyInvalid" => self.holds,
             "Accepted" | "ResolvedRefs" => !self.holds,
+            "Ready" => !self.holds && self.reason != "Pending",
             _ => false,
         }
     }
@@ -108,7 +126,7 @@ impl Status {
     /// What its author has to mend, each with the listener or parent that it is about.
     pub fn problems(&self) -> Vec<String> {
         let groups: Vec<(String, &Vec<Condition>)> = match &self.body {
-            Body::Class { conditions, .. } => vec![(String::new(), conditions)],
+            Body::Class { conditions, .. } | Body::App { conditions, .. } => vec![(String::new(), conditions)],
             Body::Gateway { conditions, listeners, .. } | Body::ListenerSet { conditions, listeners } => {
                 let each =
                     listeners.iter().map(|listener| (format!("listener {}: ", listener.name), &listener.conditions));

@@ -52,7 +52,7 @@ fn run(steps: Vec<Step>) -> Vec<String> {
             failures.extend(expectation::differences(&format!("step {number}: {key}"), expected, &found));
         }
         let mut restarted = world.restarted(world.objects.keys());
-        restarted.set_outcome(&world::web(), outcome);
+        restarted.set_outcome(&world::id("Gateway web"), outcome);
         restarted.translate();
         if restarted.plan() != world.translator.plan() {
             failures.push(format!("step {number}: a restarted controller would plan something else"));
@@ -82,7 +82,7 @@ fn take(world: &mut World, mut step: Step) -> Outcome {
     }
     step.pods.iter().for_each(|(name, pod)| world.start_pod(name, pod));
     let outcome = Outcome { rejection: step.rejection, pod_refused_patch: step.pod_refused_patch };
-    world.translator.set_outcome(&world::web(), outcome.clone());
+    world.translator.set_outcome(&world::id("Gateway web"), outcome.clone());
     world.translator.translate();
     outcome
 }
@@ -117,5 +117,6 @@ files!(
     pools,
     ports,
     retirement,
-    rules
+    rules,
+    wasm
 );

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use portico_config::Config;
-use portico_translate::{Changes, Id, Kind, ObjectKey, Plan, provision::Outcome};
+use portico_translate::{Changes, Id, Kind, Plan, provision::Outcome};
 use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::Value;
 
@@ -57,7 +57,7 @@ fn make(world: &mut World, outcome: &mut Outcome, edit: &Edit) {
         }
         Edit::Reject(rejected) => {
             outcome.rejection = rejected.then(|| "rejected".to_owned());
-            world.translator.set_outcome(&world::web(), outcome.clone());
+            world.translator.set_outcome(&world::id("Gateway web"), outcome.clone());
         }
         Edit::InstallGrpc(installed) => {
             let mut environment = world::cluster();
@@ -75,12 +75,15 @@ fn follow(copy: &mut Plan, changes: Changes, plan: &Plan) {
             None => copy.remove(&key),
         };
     }
-    for (gateway, delta) in changes.configs {
-        match delta {
-            Some(delta) => drop(copy.configs.entry(gateway).or_default().apply(delta)),
-            None => drop(copy.configs.remove(&gateway)),
+    for (configs, deltas) in [(&mut copy.configs, changes.configs), (&mut copy.wasm_configs, changes.wasm_configs)] {
+        for (gateway, delta) in deltas {
+            match delta {
+                Some(delta) => drop(configs.entry(gateway).or_default().apply(delta)),
+                None => drop(configs.remove(&gateway)),
+            }
         }
     }
+    changes.code.into_iter().for_each(|key| refresh(&mut copy.code, key, &plan.code));
     changes.provisions.into_iter().for_each(|key| refresh(&mut copy.provisions, key, &plan.provisions));
     changes.statuses.into_iter().for_each(|id| refresh(&mut copy.statuses, id, &plan.statuses));
 }
@@ -118,7 +121,7 @@ proptest! {
             prop_assert_eq!(copy.configs.values().flat_map(missing_backends).next(), None);
 
             let mut full = world.restarted(world.objects.keys());
-            full.set_outcome(&world::web(), outcome.clone());
+            full.set_outcome(&world::id("Gateway web"), outcome.clone());
             full.translate();
             prop_assert_eq!(world.translator.plan(), full.plan());
             prop_assert_eq!(world.translator.settle(), full.settle(), "the Secrets and ConfigMaps to fetch");
@@ -149,7 +152,7 @@ fn reach(edit: &str) -> Vec<String> {
          Gateway web: {spec: {listeners: [{name: https, protocol: HTTPS, port: 443, tls: {certificateRefs: [{name: shop}]}}]}}",
     );
     let changes = world.edit(edit);
-    let mut reached: Vec<String> = changes.provisions.iter().map(ObjectKey::to_string).collect();
+    let mut reached: Vec<String> = changes.provisions.iter().map(world::name).collect();
     reached.extend(changes.statuses.iter().map(world::name));
     for delta in changes.configs.into_values().flatten() {
         reached.extend(delta.settings.map(|_| "settings".to_owned()));

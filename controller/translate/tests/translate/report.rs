@@ -7,7 +7,7 @@ use portico_translate::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::world::{name, web};
+use crate::world::{id, name, web};
 
 /// Each status and generated object under its name, and the rest of the Gateway `web` under lower-case keys.
 pub fn of(plan: &Plan) -> Value {
@@ -15,6 +15,11 @@ pub fn of(plan: &Plan) -> Value {
     let config = plan.configs.get(&web());
     for (table, content) in json!(config).as_object().into_iter().flatten() {
         report[table] = content.clone();
+    }
+    report["wasmPool"] = json!(plan.wasm_configs.get(&web()));
+    for (app, pull) in plan.code.iter().filter_map(|(app, code)| Some((app, code.unpinned.as_ref()?))) {
+        let logins: Vec<&str> = pull.credentials.iter().map(|login| login.username.as_str()).collect();
+        report["pulls"][&*app.name] = json!({"host": pull.host, "plainHTTP": pull.plain_http, "logins": logins});
     }
     if let Some(route) = report["routes"].get("HTTPRoute/default/app").cloned() {
         report["rules"] = route["rules"].clone();
@@ -24,7 +29,7 @@ pub fn of(plan: &Plan) -> Value {
         report[name(&manifest.id)] = manifest.json.clone();
     }
     let nothing = Provision::default();
-    let provision = plan.provisions.get(&web()).unwrap_or(&nothing);
+    let provision = plan.provisions.get(&id("Gateway web")).unwrap_or(&nothing);
     let first = provision.attempts.iter().take(1);
     let manifests = || first.clone().flat_map(|attempt| &attempt.manifests);
     report["objects"] = manifests().map(|manifest| name(&manifest.id)).collect();
@@ -56,6 +61,9 @@ fn status(status: &Status) -> Value {
             with(conditions, json!({"listeners": listeners(own), "addresses": addresses, "sets": attached_sets}))
         }
         Body::ListenerSet { conditions, listeners: own } => with(conditions, json!({"listeners": listeners(own)})),
+        Body::App { conditions, facts, .. } => {
+            with(conditions, json!({"digest": facts.digest, "port": facts.port.as_ref().map(|(port, _)| port)}))
+        }
         Body::Route(entries) | Body::Policy(entries) => {
             entries.iter().map(|entry| (entry.reference.name.clone(), conditions(&entry.conditions))).collect()
         }

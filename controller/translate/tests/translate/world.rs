@@ -48,6 +48,7 @@ pub fn cluster() -> Environment {
         pull_secrets: Vec::new(),
         config_address: "controller:15010".to_owned(),
         ca_pem: "the CA".to_owned(),
+        secret: portico_config::Sensitive("the secret".to_owned()),
     };
     Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Cluster(installation))
 }
@@ -152,7 +153,7 @@ impl World {
             }),
         };
         let metadata = &self.objects[&id(&pod.of)]["spec"]["template"]["metadata"];
-        let json = json!({"metadata": metadata, "spec": {"nodeName": pod.node}, "status": {"conditions": [condition]}});
+        let json = json!({"metadata": metadata, "spec": {"nodeName": pod.node}, "status": {"conditions": [condition], "podIP": "10.2.0.1"}});
         self.put(id(&format!("Pod {pod_name}")), &json);
     }
 }

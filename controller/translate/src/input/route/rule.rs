@@ -153,10 +153,22 @@ impl Lowering<'_> {
         let (group, kind) = (to.group.unwrap_or_default(), to.kind.unwrap_or("Service"));
         let backend = if purpose == Purpose::Extension {
             Err(Problem::new("InvalidKind", format!("there is no filter of kind {kind:?} in group {group:?}")))
+        } else if Kind::find(group, kind) == Some(Kind::WasmApp) {
+            let serves_http = self.kind == Kind::HttpRoute;
+            let app = serves_http.then(|| BackendKey::app(self.route.referent(to.namespace, to.name)));
+            app.ok_or_else(|| Problem::new("InvalidKind", "a WasmApp can be the backend of an HTTPRoute alone"))
         } else if (group, kind) != ("", "Service") {
-            Err(Problem::new("InvalidKind", format!("kind {kind:?} in group {group:?} is no backend; use a Service")))
+            Err(Problem::new(
+                "InvalidKind",
+                format!("kind {kind:?} in group {group:?} is no backend; use a Service or a WasmApp"),
+            ))
         } else if let Some(port) = to.port.and_then(port) {
-            Ok(BackendKey { service: self.route.referent(to.namespace, to.name), port, transport: self.transport })
+            Ok(BackendKey {
+                kind: Kind::Service,
+                object: self.route.referent(to.namespace, to.name),
+                port,
+                transport: self.transport,
+            })
         } else {
             Err(Problem::new("BackendNotFound", "a Service needs a port from 1 to 65535"))
         };

@@ -7,6 +7,7 @@ GatewayClassParameters portico:
   - spec: {service: {type: NodePort}, pools: [{name: a, replicas: 1}, {name: b, kind: StatefulSet, replicas: 1}]}
   - spec: {workload: {hostNetwork: true, ports: {health: 81}}, protectedKeys: [team]}
   - spec: {workload: {threads: 0}}
+  - spec: {pools: [{name: apps, role: Wasm}], wasm: {allowedNamespaces: {from: All}}}
 GatewayParameters web:
   - spec: {}
   - spec: {workload: {autoscaling: {maxReplicas: 3}}, proxy: {timeouts: {idle: 1m}}}
@@ -50,6 +51,7 @@ HTTPRoute app:
       hostnames: [shop.test]
       rules: [{backendRefs: [{name: app, port: 80}, {name: db, port: 80}]}]
   - spec: {parentRefs: [{name: web}], rules: [{timeouts: {request: soon}}]}
+  - spec: {parentRefs: [{name: web}], rules: [{backendRefs: [{group: gateway.portico.dev, kind: WasmApp, name: cart}]}]}
 HTTPRoute other/app:
   - spec: {parentRefs: [{name: web, namespace: default}], rules: [{backendRefs: [{name: app, namespace: default, port: 80}]}]}
   - spec:
@@ -101,3 +103,9 @@ Namespace other: *namespaces
 Node one:
   - status: {addresses: [{type: InternalIP, address: 10.0.0.1}]}
   - status: {addresses: [{type: ExternalIP, address: 192.0.2.1}]}
+WasmApp cart:
+  - spec: {source: {configMap: {name: ca, key: ca.crt}}}
+  - spec: {source: {image: registry.test/cart, pullSecrets: [{name: shop}]}, service: {parentRef: {name: web}}}
+WasmApp other/cart:
+  - spec: {source: {image: registry.test/cart}, service: {parentRef: {name: web, namespace: default}}}
+  - spec: {source: {image: registry.test/cart}, service: {parentRef: {name: web, namespace: default}, targetPort: 20000}}

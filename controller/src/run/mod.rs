@@ -1,9 +1,12 @@
 //! `portico run`: the translator and a proxy for each Gateway in one process, fed from files.
 
+mod apps;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::{IpAddr, SocketAddr},
     num::NonZeroUsize,
+    sync::Arc,
     time::Duration,
 };
 
@@ -14,7 +17,10 @@ use portico_server::{Options, Proxy};
 use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Kind, ObjectKey, Platform, Translator};
 use tracing::{error, info, warn};
 
-use crate::manifests::{self, Files, Manifests, Version};
+use crate::{
+    code::{Library, Puller},
+    manifests::{self, Components, Files, Manifests, Origin, Version},
+};
 
 const POLL: Duration = Duration::from_millis(100);
 const DRAIN: Duration = Duration::from_secs(30);
@@ -35,38 +41,49 @@ struct Local {
     address: IpAddr,
     threads: NonZeroUsize,
     translator: Translator,
+    puller: Puller,
+    origins: BTreeMap<Id, Origin>,
     proxies: BTreeMap<ObjectKey, Proxy>,
     announced: BTreeSet<(ObjectKey, Port)>,
 }
 
+/// The manifests, unless they cannot be listed, and the components that they name.
+type Seen = (Result<Version, String>, Components);
+
 pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let mut termination = std::pin::pin!(crate::termination()?);
     let files = Files::open(&arguments.manifests)?;
-    let (mut loaded, manifests) = files.load_first()?;
+    let (mut loaded, mut manifests) = files.load_first()?;
+    let mut seen = (Ok(loaded.clone()), Components::read(&mut manifests));
     let mut local = Local {
         address: arguments.address,
         threads: arguments.threads.unwrap_or_else(portico_server::default_threads),
         translator: Translator::new(Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Local)),
+        puller: Puller::new(Arc::new(Library::new(&std::env::temp_dir())?)),
+        origins: BTreeMap::new(),
         proxies: BTreeMap::new(),
         announced: BTreeSet::new(),
     };
     local.serve(manifests).await?;
     local.check_any_bound()?;
 
-    let mut seen = Ok(loaded.clone());
     loop {
         tokio::select! {
             () = &mut termination => break,
-            version = next_version(&files, &seen) => seen = version,
+            now = next_change(&files, &seen) => seen = now,
+            () = local.puller.progress(&mut local.translator) => {
+                local.publish().await?;
+                continue;
+            }
         }
-        let reloaded = seen.clone().map_err(anyhow::Error::msg).and_then(|version| {
+        let reloaded = seen.0.clone().map_err(anyhow::Error::msg).and_then(|version| {
             version.check_not_truncated(&loaded)?;
             Ok((files.load(&version)?, version))
         });
         match reloaded {
-            Ok((manifests, version)) => {
+            Ok((mut manifests, version)) => {
+                (loaded, seen.1) = (version, Components::read(&mut manifests));
                 local.serve(manifests).await?;
-                loaded = version;
                 info!("reloaded");
             }
             Err(error) => error!("{} (the last good config is still served)", crate::one_line(&format!("{error:#}"))),
@@ -81,11 +98,11 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
 }
 
 /// Waits until the files differ from `seen` and have stopped changing, so that none is read half-written.
-async fn next_version(files: &Files, seen: &Result<Version, String>) -> Result<Version, String> {
+async fn next_change(files: &Files, seen: &Seen) -> Seen {
     let mut last = None;
     loop {
         tokio::time::sleep(POLL).await;
-        let now = files.version().map_err(|error| format!("{error:#}"));
+        let now = (files.version().map_err(|error| format!("{error:#}")), seen.1.now());
         if now != *seen && last.as_ref() == Some(&now) {
             return now;
         }
@@ -99,24 +116,36 @@ impl Local {
         let gone: Vec<Id> = self.translator.ids().filter(|id| !present.contains(id)).cloned().collect();
         gone.iter().for_each(|id| self.translator.remove(id));
         objects.into_iter().for_each(|object| self.translator.insert(object));
-        let changes = self.translator.translate();
-
+        self.origins = origins;
+        self.publish().await?;
         let plan = self.translator.plan();
-        for (id, origin) in &origins {
-            let problems = match plan.statuses.get(id) {
-                Some(status) if changes.statuses.contains(id) && status.has_no_parent() => {
-                    vec!["spec.parentRefs names no Gateway or ListenerSet that is served here".to_owned()]
-                }
-                Some(status) if changes.statuses.contains(id) => status.problems(),
-                None if id.kind == Kind::Gateway => {
-                    vec!["it is not served, since its class is not Portico's".to_owned()]
-                }
-                _ => Vec::new(),
-            };
-            problems.iter().for_each(|problem| warn!("{}", crate::one_line(&format!("{origin}: {id}: {problem}"))));
+        for (id, origin) in
+            self.origins.iter().filter(|(id, _)| id.kind == Kind::Gateway && !plan.configs.contains_key(&id.key))
+        {
+            warn!(
+                "{}",
+                crate::one_line(&format!("{origin}: {id}: it is not served, since its class is not Portico's"))
+            );
         }
         if plan.configs.is_empty() {
             warn!("there is no Gateway to serve yet");
+        }
+        Ok(())
+    }
+
+    async fn publish(&mut self) -> anyhow::Result<()> {
+        let changes = self.translator.translate();
+        self.puller.update(&changes.code, &mut self.translator, true);
+
+        let plan = self.translator.plan();
+        for id in &changes.statuses {
+            let (Some(origin), Some(status)) = (self.origins.get(id), plan.statuses.get(id)) else { continue };
+            let orphaned = status
+                .has_no_parent()
+                .then(|| "spec.parentRefs names no Gateway or ListenerSet that is served here".to_owned());
+            for problem in status.problems().into_iter().chain(orphaned) {
+                warn!("{}", crate::one_line(&format!("{origin}: {id}: {problem}")));
+            }
         }
 
         // Ports are given up first, since another Gateway may be about to take them.
@@ -138,10 +167,13 @@ impl Local {
         };
         let proxy = match self.proxies.remove(&gateway) {
             Some(proxy) => proxy,
-            None => {
-                Proxy::start(Options { bind: Some(self.address), threads: self.threads, pod_name: None, apps: None })
-                    .with_context(|| format!("cannot start the threads of Gateway {gateway}"))?
-            }
+            None => Proxy::start(Options {
+                bind: Some(self.address),
+                threads: self.threads,
+                pod_name: None,
+                apps: Some(apps::host(&self.puller.library, self.threads)?),
+            })
+            .with_context(|| format!("cannot start the threads of Gateway {gateway}"))?,
         };
         proxy.apply(delta).await;
         self.proxies.insert(gateway, proxy);

@@ -1,0 +1,158 @@
+package harness
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// AppStatus is a WasmApp's.
+type AppStatus struct {
+	Digest     string             `json:"digest"`
+	TargetPort int                `json:"targetPort"`
+	Conditions []metav1.Condition `json:"conditions"`
+}
+
+// Component is the quickstart's app, which answers with its GREETING. Each version has its own digest.
+func (e *Env) Component(version string) []byte {
+	e.Helper()
+	component, err := os.ReadFile("../../examples/quickstart/hello.wasm")
+	require.NoError(e, err)
+	// A custom section, with the version as its name.
+	return append(append(component, 0, byte(len(version)+1), byte(len(version))), version...)
+}
+
+// App makes or replaces a WasmApp.
+func (e *Env) App(name, spec string, args ...any) {
+	e.Helper()
+	e.Apply(`
+apiVersion: gateway.portico.dev/v1alpha1
+kind: WasmApp
+metadata: {name: %s}
+spec: %s`, name, indent(spec, args))
+}
+
+// DeleteApp removes a WasmApp.
+func (e *Env) DeleteApp(name string) {
+	e.Helper()
+	e.Delete(ours("WasmApp", e.Namespace, name))
+}
+
+// ExpectApp waits for a condition on a WasmApp's current generation.
+func (e *Env) ExpectApp(name string, c Condition) (status AppStatus) {
+	e.Helper()
+	e.Eventually(fmt.Sprintf("WasmApp %s to have %+v", name, c), func() error {
+		app := ours("WasmApp", e.Namespace, name)
+		if err := e.Client.Get(e.Context(), client.ObjectKeyFromObject(app), app); err != nil {
+			return err
+		}
+		fields, _, _ := unstructured.NestedMap(app.Object, "status")
+		status = AppStatus{}
+		require.NoError(e, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status))
+		if !c.in(status.Conditions, app.GetGeneration()) {
+			return fmt.Errorf("its status is %+v", status)
+		}
+		return nil
+	})
+	return status
+}
+
+// RouteToApp sends the requests for /<app> to a WasmApp of the Gateway's namespace.
+func (g *Gateway) RouteToApp(app string) {
+	g.Helper()
+	g.Apply(`
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: %[2]s}
+spec:
+  parentRefs: [{name: %[1]s}]
+  rules:
+    - matches: [{path: {value: /%[2]s}}]
+      backendRefs: [{group: gateway.portico.dev, kind: WasmApp, name: %[2]s}]`, g.Name, app)
+}
+
+// Says waits until a path is answered with the status, and with a body that holds the text.
+func (e *Env) Says(at Endpoint, path string, status int, text string) {
+	e.Helper()
+	e.Eventually(fmt.Sprintf("%s%s to say %d %q", at, path, status, text), func() error {
+		reply, err := at.Get(path)
+		if err == nil && (reply.StatusCode != status || !strings.Contains(reply.Text, text)) {
+			err = fmt.Errorf("%s: %s", reply.Status, reply.Text)
+		}
+		return err
+	})
+}
+
+// CurlFromPod gives what a new pod gets from the URL.
+func (e *Env) CurlFromPod(name, url string) string {
+	e.Helper()
+	e.Apply(`
+apiVersion: v1
+kind: Pod
+metadata: {name: %s}
+spec:
+  restartPolicy: Never
+  containers:
+    - name: curl
+      image: localhost/curl:test
+      args: [--silent, --fail, --max-time, "3", --retry, "60", --retry-delay, "1", --retry-all-errors, %q]
+      securityContext: %s`, name, url, restricted)
+	done := Await(e, name, "to succeed", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
+	return e.Logs(*done, "curl", 50)
+}
+
+// Load requests a path over kept and over new connections, at a bounded rate, until `stop` is called
+// or the test ends. `stop` fails the test if any request did not get a 200.
+func (e *Env) Load(at Endpoint, path string) (stop func()) {
+	var stopped atomic.Bool
+	var sent, failed atomic.Int64
+	var first atomic.Pointer[error]
+	var clients sync.WaitGroup
+	for _, keepAlive := range []bool{true, true, false} {
+		client := http.Client{Transport: &http.Transport{DisableKeepAlives: !keepAlive}, Timeout: 30 * time.Second}
+		clients.Go(func() {
+			defer client.CloseIdleConnections()
+			for ; !stopped.Load() && e.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+				sent.Add(1)
+				if err := expectOK(client.Get("http://" + at.String() + path)); err != nil {
+					failed.Add(1)
+					first.CompareAndSwap(nil, &err)
+				}
+			}
+		})
+	}
+	return func() {
+		e.Helper()
+		stopped.Store(true)
+		clients.Wait()
+		if err := first.Load(); err != nil {
+			e.Fatalf("%d of %d requests failed, the first with: %v", failed.Load(), sent.Load(), *err)
+		}
+		require.NotZero(e, sent.Load())
+		e.Logf("%d requests, none failed", sent.Load())
+	}
+}
+
+func expectOK(response *http.Response, err error) error {
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, body)
+	}
+	return err
+}

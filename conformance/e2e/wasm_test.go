@@ -1,0 +1,147 @@
+//go:build testcluster
+
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	. "portico/conformance/e2e/harness"
+)
+
+func greeting(text string) string { return fmt.Sprintf("env: [{name: GREETING, value: %s}]", text) }
+
+func fromConfigMap(e *Env, name string, content []byte) string {
+	e.Helper()
+	e.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, binaryData: {app.wasm: %q}}`,
+		name, base64.StdEncoding.EncodeToString(content))
+	return fmt.Sprintf("source: {configMap: {name: %s, key: app.wasm}}", name)
+}
+
+func TestWasmAppInTheProxy(t *testing.T) {
+	t.Parallel()
+	pullServeAndUpdate(New(t), "[{name: edge, replicas: 2}]", "edge", false)
+}
+
+func TestWasmAppInAWasmPool(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	g := pullServeAndUpdate(e, "[{name: edge}, {name: apps, role: Wasm, replicas: 2}]", "apps", true)
+
+	host, edge := g.Pool("apps").Ready(2)[0], g.Pool("edge").Ready(1)[0]
+	require.NotEqual(t, edge.Spec.ServiceAccountName, host.Spec.ServiceAccountName)
+	e.Refuses(host, 80)
+	t.Log("no other pod gets around the routes")
+	e.Says(At(host.Status.PodIP, 15022), "/cart", http.StatusNotFound, "")
+}
+
+func pullServeAndUpdate(e *Env, pools, hostPool string, tokens bool) *Gateway {
+	registry := e.Registry(tokens)
+	first, second := registry.Push("shop/cart", "1", e.Component("1")), registry.Push("shop/cart", "2", e.Component("2"))
+	g := e.Gateway("web").ClassParameters(`
+pools: %s
+registries: [{host: registry.test, mirror: %q, caCertificateRefs: [{namespace: %s, name: registry-ca}]}]`,
+		pools, registry.Host, e.Namespace).Save()
+	at := At(g.Address(), 80)
+	g.Pool(hostPool).Ready(2)
+	g.Serves(at)
+	samePods := g.Pods().Pin()
+
+	app := func(image, text string) {
+		e.App("cart", "source: {image: %q, pullSecrets: [{name: login}]}\nservice: {parentRef: {name: web}}\n%s", image, greeting(text))
+	}
+	e.Log("a wrong password, and then the right one")
+	e.Login("login", "registry.test", "wrong")
+	app("registry.test/shop/cart:1", "one")
+	g.RouteToApp("cart")
+	e.ExpectApp("cart", False("Ready", "PullFailed", "unauthorized"))
+	e.Says(at, "/cart", http.StatusServiceUnavailable, "")
+	e.Login("login", "registry.test", RegistryPassword)
+	status := e.ExpectApp("cart", True("Ready"))
+	require.Equal(e, first, status.Digest)
+	e.Says(at, "/cart", http.StatusOK, "one")
+
+	e.Log("another pod calls its Service")
+	service := Get[corev1.Service](e, "cart")
+	require.NotEmpty(e, service.Spec.Selector)
+	require.Equal(e, status.TargetPort, service.Spec.Ports[0].TargetPort.IntValue())
+	require.Contains(e, e.CurlFromPod("caller", "http://cart/"), "one")
+
+	e.Log("what is cached is not for an app with no login")
+	e.App("thief", "source: {image: registry.test/shop/cart@%s}", first)
+	g.RouteToApp("thief")
+	require.Empty(e, e.ExpectApp("thief", False("Ready", "PullFailed", "unauthorized")).Digest)
+	e.Says(at, "/thief", http.StatusServiceUnavailable, "")
+
+	e.Log("under load: an image that is missing, and then an update")
+	stop := e.Load(at, "/cart")
+	app("registry.test/shop/cart:3", "one")
+	require.Equal(e, first, e.ExpectApp("cart", False("Ready", "PullFailed", "not found")).Digest)
+	app("registry.test/shop/cart@"+second, "two")
+	updated := e.ExpectApp("cart", True("Ready"))
+	e.Says(at, "/cart", http.StatusOK, "two")
+	stop()
+	require.Equal(e, second, updated.Digest)
+	require.Equal(e, status.TargetPort, updated.TargetPort)
+
+	e.Log("it is removed")
+	e.DeleteApp("cart")
+	e.Says(at, "/cart", http.StatusInternalServerError, "")
+	AwaitGone[corev1.Service](e, "cart")
+	samePods()
+	return g
+}
+
+func TestWasmAppFromAnotherNamespace(t *testing.T) {
+	t.Parallel()
+	e, tenant := New(t), New(t)
+	g := e.Gateway("web").Parameters("wasm: {portRange: {first: 21000, last: 21000}}").Save()
+	source := fromConfigMap(tenant, "code", e.Component("1"))
+	app := func(name, port string) {
+		tenant.App(name, "%s\n%s\nservice: {parentRef: {name: web, namespace: %s}, %s}", source, greeting("tenant"), e.Namespace, port)
+	}
+	app("cart", "")
+	tenant.ExpectApp("cart", False("Accepted", "NotAllowed", "allowedNamespaces"))
+
+	g.Parameters("wasm: {portRange: {first: 21000, last: 21000}, allowedNamespaces: {from: All}}")
+	require.Equal(t, 21000, tenant.ExpectApp("cart", True("Ready")).TargetPort)
+	require.Empty(t, Get[corev1.Service](tenant, "cart").Spec.Selector)
+	require.Contains(t, tenant.CurlFromPod("caller", "http://cart/"), "tenant")
+
+	t.Log("the Service follows a new pod")
+	old := g.Pods().Ready(1)
+	e.Delete(&old[0])
+	g.Pods().ReadyAnd(1, "that are new", notAmong(old))
+	AwaitGone[corev1.Pod](e, old[0].Name)
+	require.Contains(t, tenant.CurlFromPod("later", "http://cart/"), "tenant")
+
+	for name, port := range map[string]string{"full": "", "taken": "targetPort: 21000", "outside": "targetPort: 9000"} {
+		app(name, port)
+		tenant.ExpectApp(name, False("Accepted", "PortUnavailable", "21000 to 21000"))
+	}
+	require.Equal(t, 21000, tenant.ExpectApp("cart", True("Ready")).TargetPort)
+}
+
+func TestBrokenWasmAppKeepsNoGatewayDown(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	g := e.Gateway("web")
+	e.App("module", "%s", fromConfigMap(e, "module", []byte("\x00asm\x01\x00\x00\x00")))
+	e.App("good", "%s\n%s", fromConfigMap(e, "good", e.Component("1")), greeting("fine"))
+	e.App("file", "source: {file: app.wasm}")
+	for _, app := range []string{"module", "good", "file"} {
+		g.RouteToApp(app)
+	}
+	at := At(g.Save().Address(), 80)
+	e.ExpectApp("module", False("Ready", "LoadFailed", "core"))
+	e.ExpectApp("file", False("Accepted", "Invalid", "spec.source.file"))
+	e.Says(at, "/good", http.StatusOK, "fine")
+	reply, err := at.Get("/module")
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, reply.StatusCode, http.StatusInternalServerError)
+}

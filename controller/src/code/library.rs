@@ -1,0 +1,137 @@
+//! Components on disk, by digest. Each replica fills its own as proxies ask.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow};
+use portico_config::Digest;
+use portico_translate::{
+    ObjectKey,
+    app::{Origin, Pin, Pull},
+};
+use tempfile::{NamedTempFile, TempDir, TempPath};
+use tokio::{fs::File, io::AsyncWriteExt, sync::OnceCell};
+
+use super::registry::Registry;
+
+/// For one pull, however slowly its registry sends.
+const PULL_TIME: Duration = Duration::from_secs(600);
+
+pub struct Library {
+    folder: TempDir,
+    apps: Mutex<HashMap<ObjectKey, Shelf>>,
+}
+
+/// Each app has files of its own, so none is ever given what another pulled. A file goes with its last holder.
+#[derive(Default)]
+struct Shelf {
+    current: Option<(Digest, Origin, Stored)>,
+    /// Pulled, and not yet in the app's status.
+    next: Option<(Digest, Stored)>,
+}
+
+type Stored = Arc<OnceCell<TempPath>>;
+
+impl Library {
+    pub fn new(parent: &Path) -> anyhow::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("portico-code-").tempdir_in(parent);
+        Ok(Self {
+            folder: folder.with_context(|| format!("cannot write to {}", parent.display()))?,
+            apps: Mutex::default(),
+        })
+    }
+
+    /// For a folder that is this process's alone, and in which an earlier one that was killed left its files.
+    pub fn replacing(parent: &Path) -> anyhow::Result<Self> {
+        let entries = std::fs::read_dir(parent).into_iter().flatten().flatten();
+        let left: Vec<PathBuf> = entries
+            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"portico-code-"))
+            .map(|entry| entry.path())
+            .collect();
+        left.iter().try_for_each(std::fs::remove_dir_all)?;
+        Self::new(parent)
+    }
+
+    pub(super) fn set(&self, app: &ObjectKey, current: Option<(Digest, Origin)>) {
+        let mut apps = self.apps();
+        let shelf = apps.entry(app.clone()).or_default();
+        shelf.current = current.map(|(digest, origin)| {
+            let kept = shelf.current.take().filter(|(old, ..)| *old == digest).map(|(.., stored)| stored);
+            let pulled = shelf.next.take_if(|(next, _)| *next == digest).map(|(_, stored)| stored);
+            (digest, origin, pulled.or(kept).unwrap_or_default())
+        });
+    }
+
+    pub(super) fn remove(&self, app: &ObjectKey) {
+        self.apps().remove(app);
+    }
+
+    /// Downloads the layer too, since anyone can write a manifest that names it.
+    pub(super) async fn pull(&self, app: &ObjectKey, pull: &Pull) -> anyhow::Result<Pin> {
+        let mut registry = Registry::new(pull)?;
+        let pin = within_time(registry.resolve()).await?;
+        let path = self.download(&mut registry, &pin.layer).await?;
+        if let Some(shelf) = self.apps().get_mut(app) {
+            shelf.next = Some((pin.layer.clone(), Arc::new(OnceCell::from(path))));
+        }
+        Ok(pin)
+    }
+
+    /// The code of the first of `apps` that has that digest and can get it.
+    pub async fn open(&self, apps: &[ObjectKey], digest: &Digest) -> anyhow::Result<File> {
+        let mut result = Err(anyhow!("no app here has the code {digest}"));
+        for app in apps {
+            let current = self.apps().get(app).and_then(|shelf| shelf.current.clone());
+            let Some((_, origin, stored)) = current.filter(|(current, ..)| current == digest) else { continue };
+            match stored.get_or_try_init(|| self.store(&origin, digest)).await {
+                Ok(path) => return Ok(File::open(path).await?),
+                Err(error) => result = Err(error),
+            }
+        }
+        result
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn all_apps(&self) -> Vec<ObjectKey> {
+        self.apps().keys().cloned().collect()
+    }
+
+    async fn store(&self, origin: &Origin, digest: &Digest) -> anyhow::Result<TempPath> {
+        match origin {
+            Origin::Registry(pull) => {
+                self.download(&mut Registry::new(pull.as_ref().map_err(|error| anyhow!("{error}"))?)?, digest).await
+            }
+            Origin::Bytes(bytes) => {
+                let (mut file, path) = self.create()?;
+                file.write_all(bytes).await?;
+                file.flush().await?;
+                Ok(path)
+            }
+        }
+    }
+
+    async fn download(&self, registry: &mut Registry<'_>, layer: &Digest) -> anyhow::Result<TempPath> {
+        let (mut file, path) = self.create()?;
+        within_time(registry.download(layer, &mut file)).await.map(|()| path)
+    }
+
+    fn create(&self) -> anyhow::Result<(File, TempPath)> {
+        let (file, path) = NamedTempFile::new_in(&self.folder)?.into_parts();
+        Ok((file.into(), path))
+    }
+
+    fn apps(&self) -> MutexGuard<'_, HashMap<ObjectKey, Shelf>> {
+        self.apps.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn within_time<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::time::timeout(PULL_TIME, work).await.map_err(|_| anyhow!("it takes more than {} s", PULL_TIME.as_secs()))?
+}

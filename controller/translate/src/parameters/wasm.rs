@@ -1,0 +1,111 @@
+//! Resolves `wasm`, `registries` and `egress`.
+
+use std::ops::RangeInclusive;
+
+use portico_config::Egress;
+use portico_crds::{AllowedNamespaces, AppLimits, Cidr, FromNamespaces, Quantity, Registry};
+
+use super::{Layers, layer};
+use crate::input::{Decoded, milliseconds};
+
+/// One page of wasm memory.
+const MIN_MEMORY_BYTES: f64 = 65_536.0;
+
+#[derive(Clone, PartialEq)]
+pub struct Wasm {
+    pub allowed_namespaces: AllowedNamespaces,
+    pub port_range: RangeInclusive<u16>,
+    pub memory_budget_bytes: u64,
+    pub max_limits: Limits,
+    pub registries: Vec<Registry>,
+    pub egress: Egress,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Limits {
+    pub memory_bytes: u64,
+    pub timeout_ms: u64,
+    pub concurrency: u32,
+}
+
+impl Default for Wasm {
+    fn default() -> Self {
+        Self {
+            allowed_namespaces: AllowedNamespaces::default(),
+            port_range: 20_000..=20_999,
+            memory_budget_bytes: 512 << 20,
+            max_limits: Limits { memory_bytes: 256 << 20, timeout_ms: 300_000, concurrency: 1000 },
+            registries: Vec::new(),
+            egress: Egress { deny: Vec::new(), allow: Vec::new() },
+        }
+    }
+}
+
+impl Wasm {
+    pub(super) fn resolve(Layers { class, overlay }: &Layers) -> Decoded<Self> {
+        let (merged, default) = (layer::over(&class.wasm.clone().unwrap_or_default(), &overlay.wasm)?, Self::default());
+        let mut allowed_namespaces = merged.allowed_namespaces.unwrap_or_default();
+        // A selector is one statement: merging two by key would select what neither author meant.
+        let own = overlay.wasm.as_ref().and_then(|wasm| wasm.allowed_namespaces.as_ref()?.selector.clone());
+        allowed_namespaces.selector = own.or(allowed_namespaces.selector);
+        if allowed_namespaces.from == Some(FromNamespaces::Selector) && allowed_namespaces.selector.is_none() {
+            return Err("spec.wasm.allowedNamespaces.selector: from: Selector needs it".to_owned());
+        }
+        let range = merged.port_range.unwrap_or_default();
+        let (first, last) =
+            (range.first.unwrap_or(*default.port_range.start()), range.last.unwrap_or(*default.port_range.end()));
+        if first == 0 || first > last {
+            return Err(format!("spec.wasm.portRange: {first} to {last} is no range of ports"));
+        }
+        let egress = class.egress.clone().unwrap_or_default();
+        Ok(Self {
+            allowed_namespaces,
+            port_range: first..=last,
+            memory_budget_bytes: bytes(merged.memory_budget.as_ref(), default.memory_budget_bytes)
+                .map_err(|error| format!("spec.wasm.memoryBudget: {error}"))?,
+            max_limits: Limits::of(merged.max_limits.as_ref(), default.max_limits)
+                .map_err(|error| format!("spec.wasm.maxLimits.{error}"))?,
+            registries: class.registries.clone().unwrap_or_default(),
+            egress: Egress { deny: ranges("deny", egress.deny)?, allow: ranges("allow", egress.allow)? },
+        })
+    }
+}
+
+impl Limits {
+    /// The error starts with the name of the limit.
+    pub fn of(spec: Option<&AppLimits>, default: Self) -> Decoded<Self> {
+        let spec = spec.cloned().unwrap_or_default();
+        let timeout = spec.timeout.map_or(Ok(default.timeout_ms), |timeout| milliseconds(&timeout.0));
+        let limits = Self {
+            memory_bytes: bytes(spec.memory.as_ref(), default.memory_bytes)
+                .map_err(|error| format!("memory: {error}"))?,
+            timeout_ms: timeout.map_err(|error| format!("timeout: {error}"))?,
+            concurrency: spec.concurrency.unwrap_or(default.concurrency),
+        };
+        match limits {
+            Self { timeout_ms: 0, .. } => Err("timeout: it must be more than 0s".to_owned()),
+            Self { concurrency: 0, .. } => Err("concurrency: it must be at least 1".to_owned()),
+            limits => Ok(limits),
+        }
+    }
+
+    pub fn capped(self, most: Self) -> Self {
+        Self {
+            memory_bytes: self.memory_bytes.min(most.memory_bytes),
+            timeout_ms: self.timeout_ms.min(most.timeout_ms),
+            concurrency: self.concurrency.min(most.concurrency),
+        }
+    }
+}
+
+fn bytes(quantity: Option<&Quantity>, default: u64) -> Decoded<u64> {
+    let value = quantity.map_or(Some(default as f64), Quantity::value).filter(|bytes| *bytes >= MIN_MEMORY_BYTES);
+    value.map(|bytes| bytes as u64).ok_or_else(|| "it must be a quantity of 64Ki or more, such as 128Mi".to_owned())
+}
+
+fn ranges<T: std::str::FromStr>(field: &str, list: Option<Vec<Cidr>>) -> Decoded<Vec<T>> {
+    let parse = |Cidr(text)| {
+        text.parse().map_err(|_| format!("spec.egress.{field}: {text:?} is not a range such as 10.0.0.0/8"))
+    };
+    list.into_iter().flatten().map(parse).collect()
+}

@@ -1,0 +1,103 @@
+//! The pods that host a Gateway's apps, and the Service that leads to one app on them.
+
+use std::net::IpAddr;
+
+use portico_config::stream::Report;
+use serde_json::{Value, json};
+
+use super::{Attempt, Manifest, Provision, Step, drift, live::Live, metadata, names};
+use crate::{
+    Id, Kind, ObjectKey, app,
+    gateway::Gateway,
+    input::{Object, text},
+    view::View,
+};
+
+#[derive(PartialEq)]
+pub struct HostPod {
+    pub name: String,
+    pub address: Option<IpAddr>,
+    pub is_ready: bool,
+    pub report: Report,
+}
+
+/// Less those that are leaving.
+pub fn hosts(view: &View, key: &ObjectKey) -> Option<Vec<HostPod>> {
+    let role = view.gateway(key)?.hosting.role();
+    let live = Live::of(view, &Kind::Gateway.of(key), None, None);
+    let pods = live.pods.iter().filter(|pod| pod.has_role(role) && !pod.is_deleting()).map(|pod| HostPod {
+        name: pod.id().key.name.to_string(),
+        address: text(&pod.json["status"]["podIP"]).parse().ok(),
+        is_ready: pod.is_ready_pod(),
+        report: pod.report(),
+    });
+    Some(pods.collect())
+}
+
+pub fn translate(view: &View, id: &Id) -> Option<Provision> {
+    let (object, input) = app::input(view, &id.key).filter(|(object, _)| !object.deleting)?;
+    let live = Live::of(view, id, Some(object), None);
+    let mut manifests = Vec::new();
+    if let Some(parent) = &input.service_parent {
+        // While its Gateway is away, or its spec cannot be read, the Service keeps its address.
+        let (gateway, spec) = (view.gateway(parent)?, input.spec.as_ref().ok()?.service.as_ref()?);
+        if let Some(Ok(target)) = view.app_ports(parent)?.get(&id.key) {
+            let shape = Shape { view, app: object, live: &live, port: spec.port.unwrap_or(80), target: *target };
+            manifests = shape.manifests(parent, gateway);
+        }
+    }
+    let is_stale = |id: &Id| manifests.iter().all(|manifest| manifest.id != *id);
+    let retirement: Vec<Step> =
+        live.objects.iter().filter(|item| is_stale(item.id())).filter_map(|item| item.delete()).collect();
+    let repairs = manifests.iter().filter_map(|manifest| drift::repair(manifest, live.get(&manifest.id)?)).collect();
+    (!manifests.is_empty() || !retirement.is_empty()).then(|| Provision {
+        attempts: vec![Attempt { repairs, manifests }],
+        retirement,
+        ..Provision::default()
+    })
+}
+
+struct Shape<'a> {
+    view: &'a View<'a>,
+    app: &'a Object,
+    live: &'a Live<'a>,
+    port: u16,
+    target: u16,
+}
+
+impl Shape<'_> {
+    fn manifests(&self, parent: &ObjectKey, gateway: &Gateway) -> Vec<Manifest> {
+        let key = &self.app.id.key;
+        let port = json!({"name": "http", "protocol": "TCP", "port": self.port, "targetPort": self.target});
+        let mut service = json!({"spec": {"type": "ClusterIP", "ports": [port]}});
+        if parent.namespace == key.namespace {
+            service["spec"]["selector"] =
+                json!(metadata::role_selector(parent, &gateway.class, gateway.hosting.role()));
+            return vec![self.manifest(Kind::Service.of(key), [], service)];
+        }
+        // A selector sees its own namespace alone.
+        let pods = self.view.hosts(parent).map_or(&[][..], Vec::as_slice);
+        let slices = [("IPv4", false), ("IPv6", true)].into_iter().filter_map(|(family, is_ipv6)| {
+            let of_family = pods.iter().filter(|pod| pod.address.is_some_and(|address| address.is_ipv6() == is_ipv6));
+            let endpoints: Vec<Value> = of_family
+                .map(|pod| json!({"addresses": [pod.address], "conditions": {"ready": pod.is_ready}}))
+                .collect();
+            let ports = [json!({"name": "http", "protocol": "TCP", "port": self.target})];
+            let name = names::object(Kind::EndpointSlice, &key.name, "portico", Some(&family.to_lowercase()));
+            let labels = [
+                ("kubernetes.io/service-name", &*key.name),
+                ("endpointslice.kubernetes.io/managed-by", portico_crds::GROUP),
+            ];
+            let fields = json!({"addressType": family, "endpoints": endpoints, "ports": ports});
+            (!endpoints.is_empty()).then(|| self.manifest(Kind::EndpointSlice.of(&key.sibling(name)), labels, fields))
+        });
+        [self.manifest(Kind::Service.of(key), [], service)].into_iter().chain(slices).collect()
+    }
+
+    fn manifest<const N: usize>(&self, id: Id, labels: [(&str, &str); N], fields: Value) -> Manifest {
+        let mut own = metadata::marks(&self.view.environment.controller_name, &self.app.id);
+        own.labels.extend(labels.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        let metadata = metadata::render(&id, &own, &self.app.id, &self.app.uid);
+        drift::compare(id, metadata, fields, self.live)
+    }
+}
