@@ -86,12 +86,14 @@ impl Run<'_> {
         for repair in &attempt.repairs {
             self.step(repair).await?;
         }
-        let mut due = Vec::new();
+        let (mut due, pending) = (Vec::new(), self.recheck_within);
         for manifest in &attempt.manifests {
             if self.is_due(manifest).await? {
                 due.push(manifest);
             }
         }
+        // Every name is free or ours, so a rejection from here on is not one that looking again would lift.
+        let look_again = std::mem::replace(&mut self.recheck_within, pending);
         // Dry runs first, so that one object's rejection leaves all as they were.
         for dry_run in [true, false].into_iter().filter(|dry_run| !dry_run || due.len() > 1) {
             for Manifest { id, json, .. } in due.iter().copied() {
@@ -107,6 +109,7 @@ impl Run<'_> {
                 }
             }
         }
+        self.recheck_within = look_again;
         Ok(())
     }
 

@@ -3,23 +3,27 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use portico_config::Digest;
 use portico_translate::{
     ObjectKey,
     app::{Origin, Pin, Pull},
 };
 use tempfile::{NamedTempFile, TempDir, TempPath};
-use tokio::{fs::File, io::AsyncWriteExt, sync::OnceCell};
+use tokio::{fs::File, io::AsyncWriteExt};
 
 use super::registry::Registry;
 
 /// For one pull, however slowly its registry sends.
 const PULL_TIME: Duration = Duration::from_secs(600);
+
+const PATIENCE: Duration = Duration::from_secs(1);
+/// No download starts past this, so that one tenant cannot fill the node's disk.
+const MAX_NAMESPACE_BYTES: u64 = 2 << 30;
 
 pub struct Library {
     folder: TempDir,
@@ -34,7 +38,13 @@ struct Shelf {
     next: Option<(Digest, Stored)>,
 }
 
-type Stored = Arc<OnceCell<TempPath>>;
+type Stored = Arc<Slot>;
+
+#[derive(Default)]
+struct Slot {
+    file: OnceLock<TempPath>,
+    fetching: Arc<tokio::sync::Mutex<()>>,
+}
 
 impl Library {
     pub fn new(parent: &Path) -> anyhow::Result<Self> {
@@ -74,25 +84,37 @@ impl Library {
     pub(super) async fn pull(&self, app: &ObjectKey, pull: &Pull) -> anyhow::Result<Pin> {
         let mut registry = Registry::new(pull)?;
         let pin = within_time(registry.resolve()).await?;
-        let path = self.download(&mut registry, &pin.layer).await?;
+        let path = self.download(app, &mut registry, &pin.layer).await?;
         if let Some(shelf) = self.apps().get_mut(app) {
-            shelf.next = Some((pin.layer.clone(), Arc::new(OnceCell::from(path))));
+            shelf.next = Some((pin.layer.clone(), Arc::new(Slot { file: path.into(), ..Slot::default() })));
         }
         Ok(pin)
     }
 
-    /// The code of the first of `apps` that has that digest and can get it.
-    pub async fn open(&self, apps: &[ObjectKey], digest: &Digest) -> anyhow::Result<File> {
-        let mut result = Err(anyhow!("no app here has the code {digest}"));
+    /// The code of the first of `apps` that has that digest. What is not here yet is fetched apart from the caller, who
+    /// waits only a moment: a proxy asks for one app's code at a time, and one slow registry must not hold up the rest.
+    pub async fn open(self: &Arc<Self>, apps: &[ObjectKey], digest: &Digest) -> anyhow::Result<File> {
+        let mut cause = format!("no app here has the code {digest}");
         for app in apps {
             let current = self.apps().get(app).and_then(|shelf| shelf.current.clone());
             let Some((_, origin, stored)) = current.filter(|(current, ..)| current == digest) else { continue };
-            match stored.get_or_try_init(|| self.store(&origin, digest)).await {
-                Ok(path) => return Ok(File::open(path).await?),
-                Err(error) => result = Err(error),
+            if stored.file.get().is_none() {
+                cause = "it is being pulled".to_owned();
+                let Ok(turn) = stored.fetching.clone().try_lock_owned() else { continue };
+                let (library, app, digest, stored) = (self.clone(), app.clone(), digest.clone(), stored.clone());
+                let fetch = tokio::spawn(async move {
+                    let _turn = turn;
+                    library.store(&app, &origin, &digest).await.map(|file| drop(stored.file.set(file)))
+                });
+                if let Ok(Ok(Err(error))) = tokio::time::timeout(PATIENCE, fetch).await {
+                    cause = format!("{error:#}");
+                }
+            }
+            if let Some(path) = stored.file.get() {
+                return Ok(File::open(path).await?);
             }
         }
-        result
+        Err(anyhow!(cause))
     }
 
     pub fn folder(&self) -> &Path {
@@ -103,10 +125,11 @@ impl Library {
         self.apps().keys().cloned().collect()
     }
 
-    async fn store(&self, origin: &Origin, digest: &Digest) -> anyhow::Result<TempPath> {
+    async fn store(&self, app: &ObjectKey, origin: &Origin, digest: &Digest) -> anyhow::Result<TempPath> {
         match origin {
             Origin::Registry(pull) => {
-                self.download(&mut Registry::new(pull.as_ref().map_err(|error| anyhow!("{error}"))?)?, digest).await
+                self.download(app, &mut Registry::new(pull.as_ref().map_err(|error| anyhow!("{error}"))?)?, digest)
+                    .await
             }
             Origin::Bytes(bytes) => {
                 let (mut file, path) = self.create()?;
@@ -117,7 +140,17 @@ impl Library {
         }
     }
 
-    async fn download(&self, registry: &mut Registry<'_>, layer: &Digest) -> anyhow::Result<TempPath> {
+    fn bytes_of(&self, namespace: &str) -> u64 {
+        let apps = self.apps();
+        let shelves = apps.iter().filter(|(app, _)| *app.namespace == *namespace).map(|(_, shelf)| shelf);
+        let slots =
+            shelves.flat_map(|shelf| shelf.current.iter().map(|it| &it.2).chain(shelf.next.iter().map(|it| &it.1)));
+        slots.filter_map(|slot| slot.file.get()?.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    async fn download(&self, app: &ObjectKey, registry: &mut Registry<'_>, layer: &Digest) -> anyhow::Result<TempPath> {
+        let has_room = self.bytes_of(&app.namespace) < MAX_NAMESPACE_BYTES;
+        ensure!(has_room, "the components of this namespace take more than {} GiB", MAX_NAMESPACE_BYTES >> 30);
         let (mut file, path) = self.create()?;
         within_time(registry.download(layer, &mut file)).await.map(|()| path)
     }

@@ -64,7 +64,8 @@ pub fn translate(view: &View, key: &ObjectKey) -> Option<Gateway> {
     let unreadable = GatewaySpec::default();
     let spec = input.spec.as_ref().unwrap_or(&unreadable);
 
-    let parameters::Choice { mut candidates, invalid, mut warnings } = parameters::choose(view, object, class, spec);
+    let parameters::Choice { mut candidates, recorded, invalid, mut warnings } =
+        parameters::choose(view, object, class, spec);
     let infrastructure = spec.infrastructure.clone().unwrap_or_default();
     let mut infrastructure = Metadata {
         labels: infrastructure.labels.unwrap_or_default(),
@@ -82,7 +83,11 @@ pub fn translate(view: &View, key: &ObjectKey) -> Option<Gateway> {
     }
 
     let backend_certificate = backend_certificate(view, &object.id, spec).transpose();
-    let hosting = Hosting::of(view, key, candidates.first(), &ports_of(&listeners));
+    // Apps stay in the pools that were applied, not in one that the API server may yet reject.
+    let applied =
+        candidates.iter().find(|candidate| Some(&candidate.layers) == recorded.as_ref()).or(candidates.first());
+    let pools = applied.map_or(&[][..], |applied| &applied.resolved.pools);
+    let hosting = Hosting::of(view, key, candidates.first(), pools, &ports_of(&listeners));
     let settings = Settings {
         egress: hosting.egress.clone(),
         backend_certificate: backend_certificate.clone().ok().flatten(),

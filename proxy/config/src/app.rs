@@ -13,6 +13,9 @@ pub struct App {
     pub name: String,
     /// With none yet, requests get 503.
     pub code: Option<Digest>,
+    /// With no `code`: a version that is running goes on, since its successor is still being pulled.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub awaits_code: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub env: Vec<(String, Sensitive)>,
     /// Each is an [`OutboundHost`]. One that a proxy cannot parse allows nothing.
@@ -34,6 +37,7 @@ impl Default for App {
             code: None,
             env: Vec::new(),
             allowed_outbound_hosts: Vec::new(),
+            awaits_code: false,
             memory_bytes: 128 << 20,
             timeout_ms: 30_000,
             concurrency: 100,

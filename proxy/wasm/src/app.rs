@@ -81,7 +81,7 @@ impl App {
         };
         let (versions, running) = old.map(|old| (old.versions.clone(), old.running.clone())).unwrap_or_default();
         versions.send_modify(|versions| {
-            versions.serving.take_if(|_| code.is_none());
+            versions.serving.take_if(|_| code.is_none() && !config.awaits_code);
             versions.wanted = code;
         });
         Self { shared, spec: spec.into(), versions, running }

@@ -34,6 +34,31 @@ spec:
               may change about it.
             nullable: true
             properties:
+              egress:
+                description: The addresses that guests and pulls of wasm images may not reach.
+                nullable: true
+                properties:
+                  allow:
+                    description: Exceptions to deny.
+                    items:
+                      description: An address range such as `192.0.2.0/24`.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    nullable: true
+                    type: array
+                  deny:
+                    description: >-
+                      Ranges that are ruled out, beyond loopback, link-local and the clouds' metadata
+                      addresses.
+                    items:
+                      description: An address range such as `192.0.2.0/24`.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    nullable: true
+                    type: array
+                type: object
               gatewayOverrides:
                 description: |-
                   What a GatewayParameters may set. Default: Service, Scaling, Proxy and Wasm. Scheduling grants nodeSelector and
@@ -223,9 +248,12 @@ spec:
                           type: object
                       type: object
                     role:
-                      description: "What the pool's pods do. Default: Gateway."
+                      description: |-
+                        Default: Gateway. With a Wasm pool, apps run only there, in pods that are sent no listener's key. A Wasm pool
+                        does not inherit kind, hostNetwork or hostPorts.
                       enum:
                       - Gateway
+                      - Wasm
                       - null
                       nullable: true
                       type: string
@@ -375,6 +403,51 @@ spec:
                           rule: duration(self) > duration('0s')
                     type: object
                 type: object
+              registries:
+                description: How to reach the registries of wasm images.
+                items:
+                  properties:
+                    caCertificateRefs:
+                      description: ConfigMaps whose ca.crt is trusted beside the system's roots.
+                      items:
+                        properties:
+                          name:
+                            description: The ConfigMap's name.
+                            type: string
+                          namespace:
+                            description: The ConfigMap's namespace.
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      nullable: true
+                      type: array
+                    host:
+                      description: The registry as images name it, with its port if they do.
+                      maxLength: 259
+                      minLength: 1
+                      pattern: ^[^/\s]+$
+                      type: string
+                    mirror:
+                      description: The host and port to pull from instead.
+                      maxLength: 259
+                      minLength: 1
+                      nullable: true
+                      pattern: ^[^/\s]+$
+                      type: string
+                    plainHTTP:
+                      description: "Pulls with no TLS. Default: false."
+                      nullable: true
+                      type: boolean
+                  required:
+                  - host
+                  type: object
+                nullable: true
+                type: array
+                x-kubernetes-list-map-keys:
+                - host
+                x-kubernetes-list-type: map
               service:
                 description: The Service in front of the proxies. No change here restarts a pod.
                 nullable: true
@@ -508,6 +581,129 @@ spec:
                   rule: "!has(self.nodePorts) || !has(self.type) || self.type != 'ClusterIP'"
                 - message: two ipFamilies need an ipFamilyPolicy other than SingleStack
                   rule: "!has(self.ipFamilies) || size(self.ipFamilies) < 2 || !has(self.ipFamilyPolicy) || self.ipFamilyPolicy != 'SingleStack'"
+              wasm:
+                description: How wasm apps are hosted. Changes apply with no restart.
+                nullable: true
+                properties:
+                  allowedNamespaces:
+                    description: "The namespaces whose WasmApps may run on the Gateway. Default: its own."
+                    nullable: true
+                    properties:
+                      from:
+                        description: Same is the Gateway's own namespace.
+                        enum:
+                        - Same
+                        - All
+                        - None
+                        - Selector
+                        - null
+                        nullable: true
+                        type: string
+                      selector:
+                        description: "The labels of the namespaces, with from: Selector."
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: >-
+                              matchExpressions is a list of label selector requirements. The requirements are
+                              ANDed.
+                            items:
+                              description: >-
+                                A label selector requirement is a selector that contains values, a key, and an
+                                operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    operator represents a key's relationship to a set of values. Valid operators
+                                    are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: >-
+                                    values is an array of string values. If the operator is In or NotIn, the values
+                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                    array must be empty. This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: >-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                              "key", the operator is "In", and the values array contains only "value". The
+                              requirements are ANDed.
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "selector needs from: Selector"
+                      rule: "!has(self.selector) || !has(self.from) || self.from == 'Selector'"
+                  maxLimits:
+                    description: "Caps each app's limits. Default: 256Mi of memory, a timeout of 5m, and a concurrency of 1000."
+                    nullable: true
+                    properties:
+                      concurrency:
+                        description: Requests at once in one pod; more get 503.
+                        format: uint32
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      memory:
+                        description: The memory of one request's instance.
+                        maxLength: 32
+                        minimum: 0.0
+                        nullable: true
+                        pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      timeout:
+                        description: The time for one request.
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be more than 0s
+                          rule: duration(self) > duration('0s')
+                    type: object
+                  memoryBudget:
+                    description: "The memory of all running guests of one pod. Default: 512Mi."
+                    maxLength: 32
+                    minimum: 0.0
+                    nullable: true
+                    pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                  portRange:
+                    description: "The target ports of apps' own Services. Default: 20000 to 20999."
+                    nullable: true
+                    properties:
+                      first:
+                        description: The lowest port.
+                        format: uint16
+                        maximum: 65535.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      last:
+                        description: The highest port.
+                        format: uint16
+                        maximum: 65535.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: first must not exceed last
+                      rule: "!has(self.first) || !has(self.last) || self.first <= self.last"
+                type: object
               workload:
                 description: The one pool of proxies or, with `pools`, the defaults of every pool.
                 nullable: true

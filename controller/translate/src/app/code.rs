@@ -135,7 +135,7 @@ fn of_image(
     let failure = match (&wanted, pulled.error) {
         (Some(Err(error)), _) => Some(Problem::new("PullFailed", error)),
         (Some(Ok(_)), Some(error)) => Some(Problem::new("PullFailed", format!("cannot pull {image}: {error}"))),
-        _ if fresh.is_none() || fresh != stored => Some(Problem::new("Pending", format!("pulling {image}"))),
+        _ if fresh.is_none() || fresh != stored => Some(Problem::new("Pulling", format!("pulling {image}"))),
         _ => None,
     };
     // What is pinned goes on running even if it can no longer be pulled, as a container does.

@@ -22,6 +22,8 @@ use crate::{
     view::View,
 };
 
+/// Many variables can name one large Secret, and each proxy is sent them all.
+const MAX_ENV_BYTES: usize = 256 << 10;
 const DEFAULT_LIMITS: Limits = Limits { memory_bytes: 128 << 20, timeout_ms: 30_000, concurrency: 100 };
 
 #[derive(PartialEq)]
@@ -34,6 +36,8 @@ pub(crate) struct App {
     pub pin: Option<Pin>,
     /// `None` makes its requests fail.
     pub code: Option<Digest>,
+    /// Whether its first image has yet to be pinned.
+    pub awaits_code: bool,
     pub env: Vec<(String, Sensitive)>,
     pub allowed_outbound_hosts: Vec<String>,
     pub limits: Limits,
@@ -58,6 +62,7 @@ pub(crate) fn translate(view: &View, key: &ObjectKey) -> Option<(App, Code)> {
         failure: None,
         pin: input.pin.clone(),
         code: None,
+        awaits_code: false,
         env: Vec::new(),
         allowed_outbound_hosts: Vec::new(),
         limits: DEFAULT_LIMITS,
@@ -70,8 +75,20 @@ pub(crate) fn translate(view: &View, key: &ObjectKey) -> Option<(App, Code)> {
 
     let mut found = code::find(view, key, input, &spec.source, hosting);
     let env = spec.env.iter().flatten().enumerate().map(|(index, variable)| variable_of(view, key, index, variable));
+    let mut size = 0;
+    let env = env.map(|variable| {
+        size += variable.as_ref().map_or(0, |(_, value)| value.0.len());
+        if size > MAX_ENV_BYTES {
+            Err(format!("spec.env: the values exceed {} KiB", MAX_ENV_BYTES >> 10))
+        } else {
+            variable
+        }
+    });
     match env.collect() {
-        Ok(env) => (app.env, app.failure) = (env, found.failure),
+        Ok(env) => {
+            (app.env, app.failure, app.awaits_code) =
+                (env, found.failure, spec.source.image.is_some() && found.code.current.is_none())
+        }
         // A Secret that is taken away is not to live on in a running app.
         Err(message) => (found.code.current, app.failure) = (None, Some(Problem::new("UnresolvedEnv", message))),
     }

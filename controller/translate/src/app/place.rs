@@ -16,7 +16,7 @@ use crate::{
     ObjectKey, Platform,
     backend::BackendKey,
     engine::Staged,
-    parameters::{Candidate, Limits},
+    parameters::{Candidate, Limits, Pool},
     provision::{names, ports},
     route::Footprint,
     selector::Namespaces,
@@ -51,10 +51,16 @@ pub struct Placement {
 
 impl Hosting {
     /// With no parameters to go by, it hosts nothing.
-    pub fn of(view: &View, gateway: &ObjectKey, parameters: Option<&Candidate>, listeners: &BTreeSet<Port>) -> Self {
+    pub fn of(
+        view: &View,
+        gateway: &ObjectKey,
+        parameters: Option<&Candidate>,
+        pools: &[Pool],
+        listeners: &BTreeSet<Port>,
+    ) -> Self {
         let is_local = view.environment.platform == Platform::Local;
         let wasm = parameters.map(|best| best.resolved.wasm.clone()).unwrap_or_default();
-        let pools = parameters.map_or(&[][..], |best| &best.resolved.pools);
+
         let is_pooled = !is_local && pools.iter().any(|pool| pool.role == Role::Wasm);
         let hosts = || pools.iter().filter(|pool| (pool.role == Role::Wasm) == is_pooled);
         Self {
@@ -101,6 +107,7 @@ pub fn place(view: &View, gateway: &ObjectKey, key: &BackendKey) -> Option<Place
         namespace: name.namespace.to_string(),
         name: name.name.to_string(),
         code: app.code.clone(),
+        awaits_code: app.awaits_code,
         env: app.env.clone(),
         allowed_outbound_hosts: app.allowed_outbound_hosts.clone(),
         memory_bytes: limits.memory_bytes,

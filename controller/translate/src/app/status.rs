@@ -6,7 +6,7 @@ use super::{App, Hosting, input, parents};
 use crate::{
     Id, ObjectKey, Platform,
     backend::BackendKey,
-    status::{AppFacts, Body, Condition, Entry, Problem, Status},
+    status::{AppFacts, Body, Condition, Entry, Problem, Status, WAITS},
     view::View,
 };
 
@@ -46,7 +46,7 @@ pub fn status(view: &View, id: &Id) -> Option<Status> {
         failures.push(app.refusal.clone().unwrap_or(unused));
     }
     // A failure says more than a wait.
-    let failure = failures.iter().min_by_key(|failure| failure.reason == "Pending");
+    let failure = failures.iter().min_by_key(|failure| WAITS.contains(&failure.reason));
     let facts = AppFacts {
         digest: app.pin.as_ref().map(|pin| &pin.manifest).or(app.code.as_ref()).cloned(),
         pin: app.pin.clone(),

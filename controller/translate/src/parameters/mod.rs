@@ -36,6 +36,8 @@ pub struct Candidate {
 pub struct Choice {
     /// The best first. Later ones stand in if the API server rejects the objects of an earlier one.
     pub candidates: Vec<Candidate>,
+    /// What the objects were last applied with.
+    pub recorded: Option<Layers>,
     /// Why the current parameters are not among them.
     pub invalid: Option<Problem>,
     pub warnings: Vec<Problem>,
@@ -56,7 +58,8 @@ pub fn choose(view: &View, gateway: &Object, class: &Class, spec: &GatewaySpec) 
     let invalid = current.as_ref().err().map(|message| Problem::new("InvalidParameters", message));
 
     let mut candidates: Vec<Candidate> = current.into_iter().collect();
-    if let Some(good) = record::read(view, gateway) {
+    let recorded = record::read(view, gateway);
+    if let Some(good) = &recorded {
         let newer_class =
             class.parameters.iter().map(|class| Layers { class: class.clone(), overlay: good.overlay.clone() });
         for (fallback, _) in newer_class.chain([good.clone()]).flat_map(candidate) {
@@ -65,7 +68,7 @@ pub fn choose(view: &View, gateway: &Object, class: &Class, spec: &GatewaySpec) 
             }
         }
     }
-    Choice { candidates, invalid, warnings }
+    Choice { candidates, recorded, invalid, warnings }
 }
 
 pub fn expect_kind(field: &str, expected: Kind, group: &str, kind: &str) -> Result<(), String> {

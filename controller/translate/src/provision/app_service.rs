@@ -39,8 +39,14 @@ pub fn translate(view: &View, id: &Id) -> Option<Provision> {
     let live = Live::of(view, id, Some(object), None);
     let mut manifests = Vec::new();
     if let Some(parent) = &input.service_parent {
-        // While its Gateway is away, or its spec cannot be read, the Service keeps its address.
-        let (gateway, spec) = (view.gateway(parent)?, input.spec.as_ref().ok()?.service.as_ref()?);
+        let Some(gateway) = view.gateway(parent) else {
+            // While its own Gateway is away the Service keeps its address, but must lead to no pod or port of another.
+            let is_its_own = input.held_port.as_ref().is_some_and(|(_, holder)| *holder == parent.to_string());
+            let stale = live.objects.iter().filter(|item| !is_its_own || item.id().kind == Kind::EndpointSlice);
+            let retirement: Vec<Step> = stale.filter_map(|item| item.delete()).collect();
+            return (!retirement.is_empty()).then(|| Provision { retirement, ..Provision::default() });
+        };
+        let spec = input.spec.as_ref().ok()?.service.as_ref()?;
         if let Some(Ok(target)) = view.app_ports(parent)?.get(&id.key) {
             let shape = Shape { view, app: object, live: &live, port: spec.port.unwrap_or(80), target: *target };
             manifests = shape.manifests(parent, gateway);

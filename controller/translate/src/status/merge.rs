@@ -87,6 +87,14 @@ impl Merger<'_> {
     fn conditions(&self, ours: &[Condition], live_owner: &Value) -> Value {
         let live = items(&live_owner["conditions"]);
         let stamped = ours.iter().map(|condition| {
+            // A new leader tries a failed pull again. Until that ends, the failure stands.
+            let is_same_spec =
+                |old: &&Value| old["type"] == condition.name && old["observedGeneration"] == self.generation;
+            if let Some(old) = live.iter().find(is_same_spec).filter(|old| old["reason"] == "PullFailed")
+                && condition.reason == "Pulling"
+            {
+                return old.clone();
+            }
             let status = if condition.holds { "True" } else { "False" };
             let unchanged = live.iter().find(|old| old["type"] == condition.name && old["status"] == status);
             json!({

@@ -11,6 +11,8 @@ use serde::Serialize;
 
 use crate::{ObjectKey, app::Pin, input::route::ParentRef, route::with_defaults};
 
+/// The reasons for which an app is not ready though nothing is wrong.
+pub(crate) const WAITS: [&str; 2] = ["Pending", "Pulling"];
 /// The API server refuses a status with a longer message.
 const MAX_MESSAGE_BYTES: usize = 32_768;
 
@@ -112,7 +114,7 @@ impl Condition {
         match self.name {
             "Conflicted" | "PartiallyInvalid" => self.holds,
             "Accepted" | "ResolvedRefs" => !self.holds,
-            "Ready" => !self.holds && self.reason != "Pending",
+            "Ready" => !self.holds && !WAITS.contains(&self.reason),
             _ => false,
         }
     }

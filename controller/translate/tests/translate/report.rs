@@ -37,6 +37,7 @@ pub fn of(plan: &Plan) -> Value {
     report["repairs"] = steps(first.clone().flat_map(|attempt| &attempt.repairs));
     report["fallbacks"] = provision.attempts.len().saturating_sub(1).into();
     report["podPatches"] = steps(provision.pod_patches.iter());
+    report["appRetirement"] = steps(plan.provisions.get(&id("WasmApp cart")).unwrap_or(&nothing).retirement.iter());
     report["retirement"] = steps(provision.retirement.iter());
     report
 }

@@ -42,7 +42,7 @@ an app of another namespace needs a grant and the Gateway's leave:
 proxies run only what the status pins, and the old image until a new one is pinned:
   - objects: {WasmApp cart: {spec: {source: {image: "registry.test/cart:1"}}}}
     route: *to-cart
-    expect: {pulls: {cart: {host: registry.test, plainHTTP: false}}, backends: {"default/cart:wasm": {app: {code: null}}}}
+    expect: {pulls: {cart: {host: registry.test, plainHTTP: false}}, backends: {"default/cart:wasm": {app: {code: null, awaits_code: true}}}}
   - objects:
       WasmApp cart:
         status:
@@ -53,7 +53,7 @@ proxies run only what the status pins, and the old image until a new one is pinn
   - objects: {WasmApp cart: {spec: {source: {image: "registry.test/cart:2"}}}}
     expect:
       pulls: {cart: {host: registry.test}}
-      WasmApp cart: {digest: *manifest, Ready: "False Pending: pulling registry.test/cart:2"}
+      WasmApp cart: {digest: *manifest, Ready: "False Pulling: pulling registry.test/cart:2"}
       backends: {"default/cart:wasm": {app: {code: *layer}}}
 
 a login goes only to its own registry, or to the class's mirror of it:
@@ -121,3 +121,15 @@ a bad spec names its field:
     expect:
       WasmApp cart /Accepted: "False Invalid: spec.allowedOutboundHosts[0]: ..."
       backends: {"default/cart:wasm": {security: {type: Invalid}}}
+
+apps stay where they are until a new Wasm pool has been applied:
+  - {objects: {ConfigMap code: *code, WasmApp cart: {spec: {source: *source}}}, route: *to-cart, apply: true}
+  - class: {pools: [{name: apps, role: Wasm}]}
+    rejection: refused
+    expect: {wasmPool: null, backends: {"default/cart:wasm": {app: {name: cart}}}}
+  - {apply: true, expect: {backends: {"default/cart:wasm": {app: null}}}}
+
+a Service goes when its app moves to a Gateway that is not there, since its port is free for others:
+  - {objects: {ConfigMap code: *code, WasmApp cart: {spec: *served}}, apply: true}
+  - objects: {WasmApp cart: {spec: {service: {parentRef: {name: absent}}}}}
+    expect: {WasmApp cart /Accepted: "False NoMatchingParent: ...", appRetirement: [delete Service cart]}
