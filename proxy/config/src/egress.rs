@@ -30,8 +30,11 @@ impl Egress {
     /// Loopback, unspecified, link-local and metadata addresses are never permitted.
     pub fn permits(&self, address: IpAddr) -> bool {
         let forms = [address, embedded_ipv4(address).map_or(address, IpAddr::V4)];
-        let is_in = |networks: &[IpNet]| networks.iter().any(|net| forms.iter().any(|form| net.contains(form)));
-        !forms.into_iter().any(is_always_refused) && (!is_in(&self.deny) || is_in(&self.allow))
+        // Each form on its own, so that allowing an IPv6 range lifts no IPv4 denial.
+        forms.into_iter().all(|form| {
+            let is_in = |networks: &[IpNet]| networks.iter().any(|net| net.contains(&form));
+            !is_always_refused(form) && (!is_in(&self.deny) || is_in(&self.allow))
+        })
     }
 }
 
@@ -78,6 +81,7 @@ mod tests {
 
     #[test]
     fn allow_makes_exceptions_to_deny() {
+        assert!(!egress(&["10.0.0.0/8"], &["::/0"])("::ffff:10.0.0.1"));
         let permits = egress(&["10.0.0.0/8"], &["10.1.2.0/24"]);
         assert!(!permits("10.0.0.1") && !permits("::ffff:10.0.0.1"));
         assert!(permits("10.1.2.3") && permits("::ffff:10.1.2.3") && permits("192.0.2.1"));

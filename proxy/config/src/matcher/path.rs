@@ -1,4 +1,4 @@
-//! Path normalisation. The path that is matched is the path that is forwarded, so no backend reads it another way.
+//! Path normalisation. The path that is matched is the path that is forwarded.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ pub fn normalize(path: &str) -> Option<Cow<'_, str>> {
     let mut previous = 0;
     let is_plain = path.bytes().all(|byte| {
         let after_slash = std::mem::replace(&mut previous, byte) == b'/';
-        !(matches!(byte, b'%' | b'\\' | b'#') || after_slash && matches!(byte, b'/' | b'.'))
+        !(matches!(byte, b'%' | b'\\' | b'#') || after_slash && matches!(byte, b'/' | b'.' | b';'))
     });
     if is_plain {
         return Some(path.into());
@@ -23,15 +23,17 @@ pub fn normalize(path: &str) -> Option<Cow<'_, str>> {
 
     let decoded = decode_unreserved(path)?;
     let mut normal = String::with_capacity(decoded.len());
-    let mut ends_in_slash = false;
+    let (mut ends_in_slash, mut has_vanishing) = (false, false);
     for segment in decoded.split('/') {
         ends_in_slash = matches!(segment, "" | "." | "..");
         match segment {
             "" | "." => {}
             ".." => normal.truncate(normal.rfind('/').unwrap_or(0)),
-            _ if hides_parent(segment) => return None,
+            _ if hides_parent(segment) || has_vanishing => return None,
             _ => normal.extend(["/", segment]),
         }
+        // A server that drops `;parameters` is left with no segment here, so what follows would move up.
+        has_vanishing |= segment.starts_with(';') || segment.starts_with(".;");
     }
     if ends_in_slash {
         normal.push('/');
@@ -98,6 +100,7 @@ mod tests {
             ("//admin///x", "/admin/x"),
             ("/../..", "/"),
             ("/a/b/..", "/a/"),
+            ("/shop/;jsessionid=1", "/shop/;jsessionid=1"),
             ("/a/./b/.", "/a/b/"),
             ("/.well-known/a..b/...", "/.well-known/a..b/..."),
             ("/%252e%252e/x", "/%252e%252e/x"),
@@ -108,6 +111,7 @@ mod tests {
 
     #[test]
     fn ambiguous_paths_are_refused() {
+        assert_eq!([normalize("/;/admin"), normalize("/%2e;x/admin")], [None, None]);
         for path in [
             "",
             "a",

@@ -87,11 +87,22 @@ async fn ask_http(settings: &ExternalAuth, call: Call<'_>, head: &mut RequestHea
     };
     let copied = || answer.headers.end_to_end().filter(|(name, _)| is_copied(name));
     // A backend trusts the listed names, so the client's own never reach it, whether or not the server sets them.
-    head.headers
-        .remove_if(|name| !name.eq_ignore_ascii_case(b"host") && is_listed(&settings.allowed_response_headers, name));
-    copied().for_each(|(name, _)| head.headers.remove(name));
+    head.headers.remove_if(|name| {
+        !name.eq_ignore_ascii_case(b"host") && passes_for_listed(&settings.allowed_response_headers, name)
+    });
+    copied().for_each(|(name, _)| head.headers.remove_if(|other| passes_for(name, other)));
     copied().for_each(|(name, value)| head.headers.append(name, value));
     Ok(())
+}
+
+/// CGI and its heirs read `_` as `-`, so a client's `X_User` must go with its `X-User`.
+fn passes_for(name: &[u8], other: &[u8]) -> bool {
+    let fold = |byte: &u8| if *byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+    name.iter().map(fold).eq(other.iter().map(fold))
+}
+
+fn passes_for_listed(names: &[String], name: &[u8]) -> bool {
+    names.iter().any(|listed| passes_for(listed.as_bytes(), name))
 }
 
 fn is_listed(names: &[String], name: &[u8]) -> bool {

@@ -79,7 +79,10 @@ impl Source for Reader {
             return Poll::Ready(Ok(end.clone()));
         }
         let too_long = rest.length().is_some_and(|length| length > MAX_KEPT_BYTES as u64);
-        let frame = ready!(rest.poll_frame(cx)).inspect_err(|_| *kept = None)?;
+        let mut frame = ready!(rest.poll_frame(cx)).inspect_err(|_| *kept = None)?;
+        if let Frame::Trailers(trailers) = &mut frame {
+            trailers.remove_kind(super::Kind::Forwarded);
+        }
         match kept {
             Some(kept) if !too_long && kept.len() + frame.data().len() <= MAX_KEPT_BYTES => {
                 kept.extend_from_slice(frame.data());

@@ -24,7 +24,10 @@ async fn an_http_server_sees_what_it_may_and_its_headers_replace_the_clients() {
     let (gateway, server) = guarded("Http", 0).await;
     let mut client = gateway.raw().await;
     client
-        .request("PUT /a?b", &["Authorization: t", "X-Ask: 1", "X-User: root", "X-Role: admin", "Content-Length: 2"])
+        .request(
+            "PUT /a?b",
+            &["Authorization: t", "X-Ask: 1", "X-User: root", "X_User: root", "X-Role: admin", "Content-Length: 2"],
+        )
         .await;
     client.send("hi").await;
     let mut auth = server.accept().await;
@@ -37,7 +40,17 @@ async fn an_http_server_sees_what_it_may_and_its_headers_replace_the_clients() {
         .has("content-length", "0")
         .lacks("x-user");
     auth.send("HTTP/1.1 200 OK\r\nX-User: ann\r\nX-Other: 1\r\nContent-Length: 0\r\n\r\n").await;
-    assert_eq!(client.message().await.has("echo-x-user", "ann").lacks("echo-x-role").lacks("echo-x-other").body, "hi");
+    assert_eq!(
+        client
+            .message()
+            .await
+            .has("echo-x-user", "ann")
+            .lacks("echo-x_user")
+            .lacks("echo-x-role")
+            .lacks("echo-x-other")
+            .body,
+        "hi"
+    );
 }
 
 #[tokio::test]

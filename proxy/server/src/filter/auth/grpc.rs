@@ -7,7 +7,7 @@ use http::{Method, StatusCode};
 use portico_config::ExternalAuth;
 use prost::Message;
 
-use super::{MAX_RESPONSE_BYTES, is_listed, messages::*, unavailable};
+use super::{MAX_RESPONSE_BYTES, is_listed, messages::*, passes_for, passes_for_listed, unavailable};
 use crate::{
     connection::Client,
     filter::Halt,
@@ -35,9 +35,13 @@ pub async fn ask(
     }
     let allowed = answer.ok_response.unwrap_or_default();
     edit(&mut head.headers, &allowed.headers)?;
-    head.headers.remove_if(|name| !name.eq_ignore_ascii_case(b"host") && is_listed(&allowed.headers_to_remove, name));
+    head.headers
+        .remove_if(|name| !name.eq_ignore_ascii_case(b"host") && passes_for_listed(&allowed.headers_to_remove, name));
     let mut for_client = Headers::default();
-    edit(&mut for_client, &allowed.response_headers_to_add)?;
+    for option in &allowed.response_headers_to_add {
+        let (name, value) = field(option)?;
+        for_client.append(name, value);
+    }
     Ok(for_client)
 }
 
@@ -113,6 +117,7 @@ fn deny(denied: DeniedHttpResponse) -> Result<Response, Refusal> {
 fn edit(headers: &mut Headers, options: &[HeaderValueOption]) -> Result<(), Refusal> {
     for option in options {
         let (name, value) = field(option)?;
+        headers.remove_if(|other| passes_for(name.as_bytes(), other) && !other.eq_ignore_ascii_case(name.as_bytes()));
         match (&option.append, option.append_action, headers.get(name).is_some()) {
             (Some(BoolValue { value: true }), ..) => headers.append(name, value),
             (None, ADD_IF_ABSENT, true) | (None, OVERWRITE_IF_EXISTS, false) => {}
