@@ -16,7 +16,7 @@ CRDS := charts/portico/files/crds
 GO_MODULES := tools conformance
 GO := CGO_ENABLED=0 go
 IMAGE := $(GO) -C tools run ./image
-GENERATE_CRDS := cargo run --quiet --locked -p portico-crds --example generate --
+GENERATE_CRDS := cargo run --quiet --locked --example generate --
 
 # BIN names a folder that holds both binaries already, and so skips the release build.
 BINARIES := $(abspath $(or $(BIN),$(CARGO_TARGET_DIR)/release))

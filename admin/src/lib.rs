@@ -1,4 +1,7 @@
-//! The health and metrics ports of the controller and the proxy.
+//! What the controller and the proxy share towards their operator: the health and metrics ports, and the log.
+
+pub mod log;
+mod process;
 
 use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
@@ -11,6 +14,7 @@ use hyper::{
 };
 use hyper_util::rt::TokioIo;
 use portico_config::{Port, Transport};
+pub use process::put;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 
@@ -39,7 +43,8 @@ pub fn serve_health(port: u16, health: impl Fn() -> Health + Send + Sync + 'stat
     serve(port, answer).with_context(|| format!("cannot listen on the health port {port}"))
 }
 
-pub fn serve_metrics(port: u16, registry: Registry) -> anyhow::Result<()> {
+pub fn serve_metrics(port: u16, mut registry: Registry) -> anyhow::Result<()> {
+    registry.register_collector(Box::new(process::Process));
     let answer = move |path: &str| {
         if path != "/metrics" {
             return text(StatusCode::NOT_FOUND, "this port serves /metrics");

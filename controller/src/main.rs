@@ -2,15 +2,14 @@
 
 mod cluster;
 mod code;
-mod manifests;
+
 mod render;
 mod run;
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -36,12 +35,7 @@ enum Command {
 fn main() -> ExitCode {
     portico_wasm::compiler_main();
     let command = Arguments::parse().command;
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .init();
+    portico_admin::log::init();
     // It fails only if there is one already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let result = match command {
@@ -69,9 +63,4 @@ fn termination() -> std::io::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
-}
-
-/// Keeps users' text from forging a log line.
-fn one_line(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

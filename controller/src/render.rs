@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-use portico_config::Sensitive;
+use portico_manifests::Files;
 use portico_translate::{
     DEFAULT_CONTROLLER_NAME, Environment, Installation, Kind, Platform, Translator,
     input::Object,
@@ -10,20 +10,20 @@ use portico_translate::{
 };
 use serde_json::{Value, json};
 
-use crate::manifests::{self, Files};
-
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    manifests: manifests::Arguments,
+    manifests: portico_manifests::Arguments,
 }
 
 pub fn main(arguments: &Arguments) -> anyhow::Result<()> {
     let (_, manifests) = Files::open(&arguments.manifests)?.load_first()?;
     // Most often the command before it in a pipeline has failed.
     anyhow::ensure!(!manifests.origins.is_empty(), "the manifests hold no object that Portico reads");
-    let environment =
-        Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Cluster(chart_defaults()));
+    let environment = Environment::with_every_crd(
+        DEFAULT_CONTROLLER_NAME.to_owned(),
+        Platform::Cluster(Installation::chart_defaults()),
+    );
     let mut translator = Translator::new(environment);
     manifests.objects.into_iter().for_each(|object| translator.insert(object));
     translator.translate();
@@ -35,7 +35,7 @@ pub fn main(arguments: &Arguments) -> anyhow::Result<()> {
     // A fixed time makes the same manifests give the same output.
     let stamp = Stamp { controller_name: DEFAULT_CONTROLLER_NAME, now: "1970-01-01T00:00:00Z" };
     let statuses = plan.statuses.iter().filter_map(|(id, status)| {
-        status.warnings.iter().for_each(|warning| eprintln!("warning: {id}: {}: {}", warning.reason, warning.message));
+        status.warnings.iter().for_each(|warning| eprintln!("warning: {id}: {}: {}", warning.reason, portico_admin::log::one_line(&warning.message)));
         let mut metadata = json!({"name": id.key.name});
         if id.kind.is_namespaced() {
             metadata["namespace"] = json!(id.key.namespace);
@@ -65,16 +65,4 @@ fn add_generated_services(translator: &mut Translator) {
         .collect();
     services.into_iter().for_each(|service| translator.insert(service));
     translator.translate();
-}
-
-fn chart_defaults() -> Installation {
-    Installation {
-        namespace: "portico-system".to_owned(),
-        proxy_image: concat!("localhost/portico-proxy:", env!("CARGO_PKG_VERSION")).to_owned(),
-        pull_policy: "IfNotPresent".to_owned(),
-        pull_secrets: Vec::new(),
-        config_address: "portico.portico-system.svc:15010".to_owned(),
-        ca_pem: "(the controller's CA)".to_owned(),
-        secret: Sensitive(String::new()),
-    }
 }

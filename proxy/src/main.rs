@@ -6,14 +6,13 @@ mod metrics;
 mod state;
 mod stream;
 
-use std::{io::IsTerminal, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use clap::Parser;
 use portico_server::{Options, Proxy};
 use portico_wasm::{Host, HostOptions};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 use crate::state::State;
 
@@ -60,11 +59,7 @@ fn main() -> anyhow::Result<()> {
     portico_wasm::compiler_main();
     let raised = capability::raise_net_bind_service();
     let arguments = Arguments::parse();
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    portico_admin::log::init();
     if let Err(error) = raised {
         tracing::warn!(%error, "cannot raise NET_BIND_SERVICE; ports below 1024 may not bind");
     }

@@ -17,16 +17,15 @@ use crate::state::State;
 struct Process(Arc<State>);
 
 pub fn registry(state: Arc<State>) -> Registry {
-    let mut registry = Registry::with_prefix("portico_proxy");
-    registry.register_collector(Box::new(Process(state)));
+    let mut registry = Registry::default();
+    registry.sub_registry_with_prefix("portico_proxy").register_collector(Box::new(Process(state)));
     registry
 }
 
 impl Collector for Process {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let mut put = |name: &str, help: &str, metric: &dyn EncodeMetric| {
-            metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
-        };
+        let mut put =
+            |name: &str, help: &str, metric: &dyn EncodeMetric| portico_admin::put(&mut encoder, name, help, metric);
         let stats = self.0.proxy.stats();
         let unbound = self.0.proxy.reports().borrow().unbound.len();
         let is_connected = self.0.is_connected.load(Relaxed);

@@ -74,7 +74,7 @@ impl Authority {
 
     /// Any replica may make or renew it. Of two that try at once, the API server refuses one, which then reads.
     async fn load(&self, now: Timestamp) -> anyhow::Result<Ca> {
-        let found = self.secrets.get_opt(&self.name).await?;
+        let found = tokio::time::timeout(CHECK, self.secrets.get_opt(&self.name)).await??;
         let ca = match found.as_ref().map(Ca::read).transpose()? {
             Some(ca) if !ca.is_due(now)? => return Ok(ca),
             // With the same key and name, so that proxies trust it whichever of the two certificates they have.

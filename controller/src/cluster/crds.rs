@@ -9,12 +9,10 @@ use kube::{
     core::PartialObjectMeta,
     runtime::watcher::{self, watcher},
 };
-use portico_translate::{Crd, Kind};
+use portico_translate::{Crd, Kind, VERSIONS};
 
 use super::{Event, Events, watch};
 
-/// The versions under which a custom kind has had the fields that we know, the best first.
-pub const VERSIONS: [&str; 5] = ["v1", "v1beta1", "v1alpha3", "v1alpha2", "v1alpha1"];
 const REQUIRED: [Kind; 3] = [Kind::GatewayClass, Kind::Gateway, Kind::HttpRoute];
 /// Lets a bundle's CRDs all arrive.
 const SETTLE: Duration = Duration::from_millis(300);

@@ -57,6 +57,10 @@ impl Hub {
         }
     }
 
+    pub fn dismiss_all(&self) {
+        lock(&self.0).values_mut().for_each(Feed::dismiss);
+    }
+
     /// `None` unless that very ServiceAccount is a Gateway's.
     pub fn fleet_of(&self, account: &ObjectKey, uid: &str) -> Option<Fleet> {
         let feeds = lock(&self.0);
@@ -101,17 +105,21 @@ impl Feed {
 
     fn admit(&mut self, account: Option<Account>) {
         if account != self.account {
-            for follower in self.followers.drain(..).filter_map(|follower| follower.upgrade()) {
-                *lock(&follower.pending) = None;
-                follower.wake.notify_one();
-            }
+            self.dismiss();
             self.account = account;
+        }
+    }
+
+    fn dismiss(&mut self) {
+        for follower in self.followers.drain(..).filter_map(|follower| follower.upgrade()) {
+            *lock(&follower.pending) = None;
+            follower.wake.notify_one();
         }
     }
 }
 
 impl Follower {
-    /// `None` once its account or its Gateway is gone. Safe to cancel.
+    /// `None` once it is dismissed. Safe to cancel.
     pub async fn next(&self) -> Option<Delta> {
         loop {
             let delta = std::mem::take(lock(&self.pending).as_mut()?);

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use kube_lease_manager::LeaseManagerBuilder;
-use tokio::{sync::oneshot, task::JoinHandle};
+use kube_lease_manager::{LeaseManager, LeaseManagerBuilder};
+use tokio::{
+    sync::{oneshot, watch},
+    task::JoinHandle,
+};
 
 use super::{Event, Events};
 
@@ -26,38 +29,43 @@ pub struct Election {
 }
 
 impl Lease {
-    pub fn contend(self, client: kube::Client, events: Events) -> Election {
+    pub fn contend(self, client: kube::Client, mut contact: watch::Receiver<bool>, events: Events) -> Election {
         let (stop, mut stopped) = oneshot::channel();
         let task = tokio::spawn(async move {
-            let manager = loop {
-                let builder = LeaseManagerBuilder::new(client.clone(), &self.name).with_namespace(&self.namespace);
-                match builder
-                    .with_identity(&self.holder)
-                    .with_duration(LEASE_SECONDS)
-                    .with_grace(RENEWAL_SECONDS)
-                    .build()
-                    .await
-                {
-                    Ok(manager) => break manager,
-                    Err(error) => tracing::warn!(%error, "cannot reach the Lease {}; trying again", self.name),
-                }
-                tokio::time::sleep(RETRY).await;
-            };
-            let (mut leading, releaser) = manager.watch().await;
-            loop {
-                tokio::select! {
-                    Ok(()) = leading.changed() => {
-                        let is_leader = *leading.borrow_and_update();
-                        let _ = events.send(Event::Leading(is_leader)).await;
+            while contact.wait_for(|has_contact| *has_contact).await.is_ok() {
+                let (mut leading, releaser) = self.manager(&client).await.watch().await;
+                loop {
+                    tokio::select! {
+                        Ok(()) = leading.changed() => {
+                            let is_leader = *leading.borrow_and_update();
+                            let _ = events.send(Event::Leading(is_leader)).await;
+                        }
+                        _ = contact.changed() => break,
+                        _ = &mut stopped => {
+                            // The manager releases the Lease once nobody listens.
+                            drop(leading);
+                            return drop(releaser.await);
+                        }
                     }
-                    _ = &mut stopped => break,
                 }
+                // The manager never gives up a Lease that it cannot renew, and may hang on a dead connection.
+                releaser.abort();
+                let _ = events.send(Event::Leading(false)).await;
             }
-            // The manager releases the Lease once nobody listens.
-            drop(leading);
-            let _ = releaser.await;
         });
         Election { stop, task }
+    }
+
+    async fn manager(&self, client: &kube::Client) -> LeaseManager {
+        loop {
+            let builder = LeaseManagerBuilder::new(client.clone(), &self.name).with_namespace(&self.namespace);
+            let builder = builder.with_identity(&self.holder).with_duration(LEASE_SECONDS).with_grace(RENEWAL_SECONDS);
+            match builder.build().await {
+                Ok(manager) => return manager,
+                Err(error) => tracing::warn!(%error, "cannot reach the Lease {}; trying again", self.name),
+            }
+            tokio::time::sleep(RETRY).await;
+        }
     }
 }
 

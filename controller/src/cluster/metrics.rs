@@ -9,23 +9,30 @@ use prometheus_client::{
 
 #[derive(Default)]
 pub struct Metrics {
-    /// Whether it has had a whole picture of the cluster. It is ready from then on.
+    /// Whether it has a whole picture of the cluster, and can reach the API server. Only then is it ready.
     pub synced: AtomicBool,
     pub leader: Gauge,
     pub gateways: Gauge,
     pub proxies: Gauge,
     pub refused_streams: Counter,
     pub failed_writes: Counter,
+    pub lists: Counter,
 }
 
 impl Metrics {
     pub fn registry(&self) -> Registry {
-        let mut registry = Registry::with_prefix("portico_controller");
+        let mut root = Registry::default();
+        let registry = root.sub_registry_with_prefix("portico_controller");
         registry.register("leader", "Whether this replica is the one that writes", self.leader.clone());
         registry.register("gateways", "Gateways of this controller's classes", self.gateways.clone());
         registry.register("connected_proxies", "Proxies that follow this replica", self.proxies.clone());
         registry.register("refused_streams", "Config streams whose token was refused", self.refused_streams.clone());
         registry.register("failed_writes", "Writes to the API server that failed", self.failed_writes.clone());
-        registry
+        registry.register(
+            "lists",
+            "Times that a kind was listed whole: at the start, and after a watch was lost",
+            self.lists.clone(),
+        );
+        root
     }
 }

@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod authority;
 mod connection;
+mod contact;
 mod crds;
 mod fetch;
 mod hub;
@@ -22,7 +23,7 @@ use std::{
 };
 
 use anyhow::Context;
-pub use crds::VERSIONS;
+
 use portico_admin::Health;
 use portico_config::{Sensitive, stream::Report};
 use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Installation, Kind, Platform};
@@ -127,7 +128,8 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     tokio::spawn(crds::follow(client.clone(), events.clone()));
     let lease =
         leader::Lease { namespace: arguments.namespace.clone(), name: arguments.name, holder: arguments.pod_name };
-    let election = lease.contend(client.clone(), events.clone());
+    let contact = contact::follow(client.clone());
+    let election = lease.contend(client.clone(), contact.clone(), events.clone());
 
     let installation = Installation {
         namespace: arguments.namespace,
@@ -144,7 +146,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
         platform: Platform::Cluster(installation),
     };
     tokio::select! {
-        () = Reconciler::new(client, environment, events, hub, library, metrics).run(inbox) => {}
+        () = Reconciler::new(client, environment, events, hub, library, metrics).run(inbox, contact) => {}
         () = &mut termination => {}
     }
     election.resign().await;

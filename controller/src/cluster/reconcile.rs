@@ -40,6 +40,7 @@ pub struct Reconciler {
     watches: BTreeMap<Kind, AbortHandle>,
     unlisted: BTreeSet<Kind>,
     has_authority: bool,
+    has_contact: bool,
     failed_fetches: u32,
 }
 
@@ -64,17 +65,19 @@ impl Reconciler {
             watches: BTreeMap::new(),
             unlisted: BTreeSet::new(),
             has_authority: false,
+            has_contact: true,
             failed_fetches: 0,
         };
         Kind::ALL.iter().filter(|kind| !kind.is_custom()).for_each(|kind| reconciler.watch(*kind));
         reconciler
     }
 
-    pub async fn run(mut self, mut inbox: mpsc::Receiver<Event>) {
+    pub async fn run(mut self, mut inbox: mpsc::Receiver<Event>, mut contact: tokio::sync::watch::Receiver<bool>) {
         let mut batch = Vec::new();
         loop {
             tokio::select! {
                 _ = inbox.recv_many(&mut batch, BATCH) => batch.drain(..).for_each(|event| self.take(event)),
+                Ok(()) = contact.changed() => self.set_contact(*contact.borrow_and_update()),
                 progress = self.writer.progress() => self.writer.take(progress, &mut self.translator),
                 () = self.puller.progress(&mut self.translator) => {}
                 () = tokio::time::sleep(REFETCH), if self.failed_fetches > 0 => {}
@@ -87,7 +90,11 @@ impl Reconciler {
 
     /// Until the picture is whole, nothing is served, pruned or written.
     async fn is_whole(&mut self) -> bool {
-        if !self.unlisted.is_empty() || !self.has_authority || !crds::has_required(&self.api.versions) {
+        if !self.has_contact
+            || !self.unlisted.is_empty()
+            || !self.has_authority
+            || !crds::has_required(&self.api.versions)
+        {
             self.failed_fetches = 0;
             return false;
         }
@@ -123,6 +130,7 @@ impl Reconciler {
                 self.keep_only(kind, &objects.iter().map(Seen::id).collect());
                 objects.into_iter().for_each(|seen| self.insert(seen));
                 self.unlisted.remove(&kind);
+                self.metrics.lists.inc();
             }
             Event::Changed(seen) if self.watches.contains_key(&seen.id().kind) => self.insert(seen),
             // From a watch that has been stopped.
@@ -172,6 +180,17 @@ impl Reconciler {
         }
         let gone: Vec<Id> = self.translator.ids().filter(|id| id.kind == kind && !kept.contains(id)).cloned().collect();
         gone.iter().for_each(|id| self.remove(id));
+    }
+
+    /// What it knows may be stale from here on, so it serves nobody until it has listed everything again.
+    fn set_contact(&mut self, has_contact: bool) {
+        self.has_contact = has_contact;
+        self.metrics.synced.store(false, Relaxed);
+        self.hub.dismiss_all();
+        self.watches.values().for_each(AbortHandle::abort);
+        if has_contact {
+            std::mem::take(&mut self.watches).into_keys().for_each(|kind| self.watch(kind));
+        }
     }
 
     fn set_crds(&mut self, installed: &BTreeMap<Kind, Installed>) {

@@ -160,7 +160,7 @@ impl Server {
 
     /// One message is unacknowledged at most, and changes merge in the meantime.
     async fn converse(&self, connection: &mut Connection, peer: &Peer) -> anyhow::Result<std::convert::Infallible> {
-        const GONE: &str = "its ServiceAccount or Gateway is gone";
+        const GONE: &str = "its ServiceAccount or Gateway is gone, or this replica has lost the API server";
         let follower = self.hub.follow(&peer.fleet, &peer.account_uid).context(GONE)?;
         let mut sequence = 0;
         let mut ping = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);

@@ -79,6 +79,9 @@ impl Writer {
     }
 
     pub fn set_leading(&mut self, is_leader: bool, plan: &Plan) {
+        if is_leader == self.is_leader {
+            return;
+        }
         tracing::info!("{}", if is_leader { "leading" } else { "no longer leading" });
         self.is_leader = is_leader;
         self.metrics.leader.set(is_leader.into());

@@ -13,14 +13,12 @@ use std::{
 use anyhow::{Context, bail};
 use futures_util::future::join_all;
 use portico_config::{Delta, Port};
+use portico_manifests::{Components, Files, Manifests, Origin, Version};
 use portico_server::{Options, Proxy};
 use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Kind, ObjectKey, Platform, Translator};
 use tracing::{error, info, warn};
 
-use crate::{
-    code::{Library, Puller},
-    manifests::{self, Components, Files, Manifests, Origin, Version},
-};
+use crate::code::{Library, Puller};
 
 const POLL: Duration = Duration::from_millis(100);
 const DRAIN: Duration = Duration::from_secs(30);
@@ -28,7 +26,7 @@ const DRAIN: Duration = Duration::from_secs(30);
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    manifests: manifests::Arguments,
+    manifests: portico_manifests::Arguments,
     /// The address to listen on. 0.0.0.0 or :: lets other machines in.
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     address: IpAddr,
@@ -86,7 +84,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
                 local.serve(manifests).await?;
                 info!("reloaded");
             }
-            Err(error) => error!("{} (the last good config is still served)", crate::one_line(&format!("{error:#}"))),
+            Err(error) => error!("{error:#} (the last good config is still served)"),
         }
     }
     info!("finishing open requests; interrupt again to stop at once");
@@ -122,10 +120,7 @@ impl Local {
         for (id, origin) in
             self.origins.iter().filter(|(id, _)| id.kind == Kind::Gateway && !plan.configs.contains_key(&id.key))
         {
-            warn!(
-                "{}",
-                crate::one_line(&format!("{origin}: {id}: it is not served, since its class is not Portico's"))
-            );
+            warn!("{origin}: {id}: it is not served, since its class is not Portico's");
         }
         if plan.configs.is_empty() {
             warn!("there is no Gateway to serve yet");
@@ -144,7 +139,7 @@ impl Local {
                 .has_no_parent()
                 .then(|| "spec.parentRefs names no Gateway or ListenerSet that is served here".to_owned());
             for problem in status.problems().into_iter().chain(orphaned) {
-                warn!("{}", crate::one_line(&format!("{origin}: {id}: {problem}")));
+                warn!("{origin}: {id}: {problem}");
             }
         }
 

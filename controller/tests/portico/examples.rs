@@ -34,7 +34,8 @@ fn every_example_is_accepted() {
         let documents = Value::from(rendered.documents());
         assert_eq!(rendered.stderr, "", "{path:?}");
         assert!(rendered.stdout.contains("name: proxy"), "{path:?} makes no proxy");
-        let routes = fs::read_to_string(&path).unwrap().matches("\n  parentRefs:").count();
+        let text = fs::read_to_string(&path).unwrap();
+        let routes = text.matches("\n  parentRefs:").count() + text.matches("\nkind: WasmApp").count();
         assert_eq!(rendered.stdout.matches("\n  parents:").count(), routes, "a route of {path:?} has no parent");
         for condition in conditions(&documents) {
             // No pod is running, and what `portico run` follows is refused in a cluster.

@@ -66,8 +66,21 @@ pub fn ask(mut stream: impl Read + Write, host: &str) -> String {
     let head = head(&mut reader);
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = String::new();
-    reader.take(length.unwrap()).read_to_string(&mut body).unwrap();
+    match length {
+        Some(length) => drop(reader.take(length).read_to_string(&mut body).unwrap()),
+        None => while read_chunk(&mut reader, &mut body) {},
+    }
     format!("{} {body}", head[0].split(' ').nth(1).unwrap())
+}
+
+/// Whether more follow.
+fn read_chunk(reader: &mut impl BufRead, body: &mut String) -> bool {
+    let mut line = String::new();
+    reader.read_line(&mut line).unwrap();
+    let size = u64::from_str_radix(line.trim(), 16).unwrap();
+    reader.take(size).read_to_string(body).unwrap();
+    reader.read_line(&mut line).unwrap();
+    size > 0
 }
 
 pub fn get(port: u16, host: &str) -> String {

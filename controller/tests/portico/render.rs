@@ -12,7 +12,7 @@ fn prints_objects_and_then_statuses_the_same_each_time() {
     let documents = rendered.documents();
     assert_eq!(
         documents.iter().map(|document| document["kind"].as_str().unwrap()).collect::<Vec<_>>(),
-        ["ServiceAccount", "ConfigMap", "Service", "Deployment", "ConfigMap", "GatewayClass", "Gateway", "HTTPRoute"]
+        ["ConfigMap", "ServiceAccount", "Service", "Deployment", "ConfigMap", "GatewayClass", "Gateway", "HTTPRoute"]
     );
     assert_eq!(documents[2]["metadata"]["name"], "web-portico");
     assert_eq!(documents[2]["metadata"]["namespace"], "default");

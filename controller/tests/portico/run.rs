@@ -144,3 +144,16 @@ fn a_request_in_flight_is_finished_before_it_exits() {
     assert_eq!(client.join().unwrap(), "200 late");
     assert_eq!(running.exit().code(), Some(0));
 }
+
+#[test]
+fn text_from_a_manifest_forges_no_log_line() {
+    let forged = r#"name: "app\nERROR forged\u2028\e[2J","#;
+    let running =
+        Running::serve(&(http_gateway(free_port()) + &route("HTTPRoute", "app", "", 1).replace("name: app,", forged)));
+    assert!(running.log.contains("forged"), "{}", running.log);
+    assert!(
+        running.log.lines().all(|line| line.starts_with("20") && !line.contains(['\u{2028}', '\x1b'])),
+        "{}",
+        running.log
+    );
+}

@@ -45,6 +45,21 @@ pub struct Installation {
     pub secret: Sensitive,
 }
 
+impl Installation {
+    /// That of a plain `helm install`, with a placeholder for the CA.
+    pub fn chart_defaults() -> Self {
+        Self {
+            namespace: "portico-system".to_owned(),
+            proxy_image: concat!("localhost/portico-proxy:", env!("CARGO_PKG_VERSION")).to_owned(),
+            pull_policy: "IfNotPresent".to_owned(),
+            pull_secrets: Vec::new(),
+            config_address: "portico.portico-system.svc:15010".to_owned(),
+            ca_pem: "(the controller's CA)".to_owned(),
+            secret: Sensitive(String::new()),
+        }
+    }
+}
+
 impl Environment {
     /// As if every CRD of the newest supported release were installed, from the experimental channel.
     pub fn with_every_crd(controller_name: String, platform: Platform) -> Self {

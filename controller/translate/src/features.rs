@@ -61,13 +61,25 @@ const STANDARD: &[(Kind, &[&str])] = &[
 /// The standard channel's HTTPRoute has no field for these.
 const RETRIES: [&str; 3] = ["HTTPRouteRetry", "HTTPRouteRetryBackendTimeout", "HTTPRouteRetryConnectionError"];
 
+/// v1.7 has retries in both channels under other names, and names for what had none.
+const SINCE_1_7: [(Kind, &str); 5] = [
+    (Kind::Gateway, "GatewayRouteHostnameIntersectionPrecedence"),
+    (Kind::GrpcRoute, "GRPCRouteRequestHeaderModifier"),
+    (Kind::HttpRoute, "HTTPRouteBackendURLRewrite"),
+    (Kind::HttpRoute, "HTTPRouteRetryCodes"),
+    (Kind::HttpRoute, "HTTPRouteRetryConnectionError"),
+];
+
 pub fn supported(environment: &Environment) -> Vec<&'static str> {
     let installed = STANDARD.iter().filter(|(kind, _)| environment.crds.contains_key(kind));
     let mut features: Vec<&str> = installed.flat_map(|(_, features)| features.iter().copied()).collect();
-    if environment.crds.get(&Kind::HttpRoute).is_some_and(|crd| crd.experimental) {
+
+    let release = environment.crds.get(&Kind::Gateway).and_then(|crd| parse(crd.bundle_version.as_deref()?));
+    if release.is_some_and(|release| release >= (1, 7, 0)) {
+        features.extend(SINCE_1_7.iter().filter(|(kind, _)| environment.crds.contains_key(kind)).map(|(_, name)| name));
+    } else if environment.crds.get(&Kind::HttpRoute).is_some_and(|crd| crd.experimental) {
         features.extend(RETRIES);
     }
-    let release = environment.crds.get(&Kind::Gateway).and_then(|crd| parse(crd.bundle_version.as_deref()?));
     let renamed = release.is_none_or(|release| release >= (1, 6, 3));
     features.push(if renamed { "GatewayInfrastructure" } else { "GatewayInfrastructurePropagation" });
     features.sort_unstable();

@@ -3,6 +3,8 @@
 use std::{fmt, sync::Arc};
 
 pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
+/// The versions under which a custom kind has had the fields that we know, the best first.
+pub const VERSIONS: [&str; 5] = ["v1", "v1beta1", "v1alpha3", "v1alpha2", "v1alpha1"];
 
 /// The namespace of a cluster-scoped object is empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

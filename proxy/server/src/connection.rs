@@ -14,7 +14,7 @@ use crate::{
     timer::IdleTimer,
     tls::{Hello, Session},
     upstream,
-    wire::{Wire, abort},
+    wire::Wire,
     worker::Worker,
 };
 
@@ -66,24 +66,22 @@ pub async fn serve(worker: Rc<Worker>, stream: TcpStream, accepted: Accepted) {
     let drain = worker.drain_of(port, kind);
     let _watch = poll_fn(|cx| Poll::Ready(drain.watch(cx.waker()))).await;
 
+    let mut wire = Wire::plain(stream);
     let (wire, session, is_http2) = match kind {
         PortKind::Http => {
-            let mut wire = Wire::plain(stream, &[]);
             let Some(is_http2) = sniff(&worker, &drain, &mut wire).await else { return };
             (wire, None, is_http2)
         }
-        PortKind::Tls => {
-            match Box::pin(timeout(worker.limits().request_head, handshake(&worker, port, stream))).await {
-                Ok(Some(Established::Https { wire, session, is_http2 })) => (wire, Some(session), is_http2),
-                Ok(Some(Established::Stream { wire, listener, server_name })) => {
-                    return Box::pin(forward(&worker, wire, &listener, &server_name)).await;
-                }
-                Ok(None) | Err(_) => return,
+        PortKind::Tls => match Box::pin(timeout(worker.limits().request_head, handshake(&worker, port, wire))).await {
+            Ok(Some(Established::Https { wire, session, is_http2 })) => (wire, Some(session), is_http2),
+            Ok(Some(Established::Stream { wire, listener, server_name })) => {
+                return Box::pin(forward(&worker, wire, &listener, &server_name)).await;
             }
-        }
+            Ok(None) | Err(_) => return,
+        },
         PortKind::Tcp | PortKind::Udp => {
             let Some(listener) = worker.snapshot().tcp_listener(port, "").cloned() else { return };
-            return Box::pin(forward(&worker, Wire::plain(stream, &[]), &listener, "")).await;
+            return Box::pin(forward(&worker, wire, &listener, "")).await;
         }
     };
     let client = Client::new(worker, port, peer, session, drain.clone());
@@ -99,18 +97,18 @@ async fn sniff(worker: &Worker, drain: &Drain, wire: &mut Wire) -> Option<bool> 
     let limit = || if drain.has_begun() { drain::GRACE } else { worker.limits().request_head };
     let mut timer = IdleTimer::default();
     let sniffed = timer.run(limit, |cx| {
-        while wire.input().len() < HTTP2_PREFACE.len() && HTTP2_PREFACE.starts_with(wire.input()) {
+        while wire.input.len() < HTTP2_PREFACE.len() && HTTP2_PREFACE.starts_with(&wire.input) {
             if let Ok(0) | Err(_) = std::task::ready!(wire.poll_fill(cx)) {
                 return Poll::Ready(None);
             }
         }
-        Poll::Ready(Some(wire.input().starts_with(HTTP2_PREFACE)))
+        Poll::Ready(Some(wire.input.starts_with(HTTP2_PREFACE)))
     });
     sniffed.await?
 }
 
-async fn handshake(worker: &Worker, port: u16, stream: TcpStream) -> Option<Established> {
-    let hello = Hello::read(stream).await.inspect_err(|error| tracing::debug!(port, %error, "no TLS hello")).ok()?;
+async fn handshake(worker: &Worker, port: u16, wire: Wire) -> Option<Established> {
+    let hello = Hello::read(wire).await.inspect_err(|error| tracing::debug!(port, %error, "no TLS hello")).ok()?;
     let server_name = hello.server_name();
     let listener = {
         let snapshot = worker.snapshot();
@@ -120,11 +118,11 @@ async fn handshake(worker: &Worker, port: u16, stream: TcpStream) -> Option<Esta
     };
     let (listener, frontend) = match &listener {
         Some(listener) if listener.protocol == Protocol::TlsPassthrough => {
-            return Some(Established::Stream { wire: hello.pass_through(), listener: listener.clone(), server_name });
+            return Some(Established::Stream { wire: hello.wire, listener: listener.clone(), server_name });
         }
         Some(listener) if let Some(frontend) = &listener.tls => (listener.clone(), frontend),
         _ => {
-            abort(hello.socket());
+            hello.wire.abort();
             return None;
         }
     };

@@ -47,6 +47,7 @@ pub async fn handle(downstream: &Downstream<'_>, head: &mut RequestHead, body: B
     if let Some(longest) = timeouts.request_ms.max(timeouts.backend_request_ms) {
         downstream.patience.update(|patience| patience.max(timer::millis(longest)));
     }
+    let body = body.paced(snapshot.limits.request_head, downstream.patience());
     let mut chain = Chain::new(downstream, &snapshot, found.prefix_len, timer::after(timeouts.request_ms));
     let mut response = serve(&mut chain, &found, head, body).await.unwrap_or_else(|halt| halt.into_response(is_grpc));
     chain.finish(&mut response.headers);

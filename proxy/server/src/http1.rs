@@ -4,7 +4,7 @@
 //! anew from what was parsed, so the next hop cannot find its end in another place than the proxy did.
 
 pub mod client;
-mod decode;
-mod encode;
-mod parse;
+pub mod decode;
+pub mod encode;
+pub mod parse;
 pub mod server;

@@ -13,10 +13,13 @@ mod control;
 mod date;
 mod drain;
 mod filter;
+#[cfg(feature = "fuzzing")]
+pub mod fuzz;
 mod handle;
 mod http1;
 mod http2;
 mod ingress;
+mod input;
 mod message;
 mod proxy;
 mod relay;

@@ -2,6 +2,7 @@
 
 mod body;
 mod headers;
+mod pace;
 mod refusal;
 mod replay;
 

@@ -39,10 +39,10 @@ pub async fn relay(client: &mut Wire, backend: &mut Wire, idle: Duration) {
 impl Direction {
     fn poll(&mut self, cx: &mut Context<'_>, from: &mut Wire, to: &mut Wire) -> Poll<io::Result<()>> {
         while *self == Self::Open {
-            if !from.input().is_empty() {
-                match ready!(Pin::new(&mut *to).poll_write(cx, from.input()))? {
+            if !from.input.is_empty() {
+                match ready!(Pin::new(&mut *to).poll_write(cx, &from.input))? {
                     0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                    count => from.consume(count),
+                    count => from.input.consume(count),
                 }
                 continue;
             }

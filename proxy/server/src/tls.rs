@@ -2,7 +2,7 @@
 
 mod backend;
 mod frontend;
-mod hello;
+pub mod hello;
 mod pem;
 mod verify;
 

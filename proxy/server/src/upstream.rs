@@ -16,6 +16,8 @@ use nix::errno::Errno;
 pub use pool::{Lease, Pools};
 pub use stream::{open_stream, stream_backend};
 
+use crate::message::BodyError;
+
 /// How many endpoints a request or connection is offered to, with no retry configured.
 const MAX_ENDPOINTS_TRIED: usize = 5;
 
@@ -35,7 +37,7 @@ pub enum Failure {
     Malformed,
     TimedOut,
     /// The client's body failed.
-    RequestBody,
+    RequestBody(BodyError),
     /// The backend's protocol cannot carry this request.
     Inexpressible,
 }

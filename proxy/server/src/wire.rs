@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{BufMut, BytesMut};
 use socket2::SockRef;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
@@ -19,10 +19,10 @@ use tokio::{
 };
 use tokio_rustls::TlsStream;
 
+use crate::input::Input;
+
 /// A 64 KiB body and its head take one read.
 const READ_BYTES: usize = 96 << 10;
-/// A shorter read is copied out, so that it cannot keep the whole buffer alive.
-const MIN_SHARED_BYTES: usize = 16 << 10;
 
 thread_local! {
     static BUFFER: RefCell<BytesMut> = RefCell::default();
@@ -30,12 +30,13 @@ thread_local! {
 
 pub struct Wire {
     io: Io,
-    input: BytesMut,
+    pub input: Input,
 }
 
 enum Io {
     Plain(TcpStream),
-    Tls(Box<TlsStream<TcpStream>>),
+    /// Over a plain wire, whose input may hold the first records.
+    Tls(Box<TlsStream<Wire>>),
 }
 
 macro_rules! with_io {
@@ -54,30 +55,12 @@ macro_rules! with_io {
 }
 
 impl Wire {
-    /// `input` was read from the stream already.
-    pub fn plain(stream: TcpStream, input: &[u8]) -> Self {
-        Self { io: Io::Plain(stream), input: input.into() }
+    pub fn plain(stream: TcpStream) -> Self {
+        Self { io: Io::Plain(stream), input: Input::default() }
     }
 
-    pub fn tls(stream: impl Into<TlsStream<TcpStream>>) -> Self {
-        Self { io: Io::Tls(Box::new(stream.into())), input: BytesMut::new() }
-    }
-
-    pub fn input(&self) -> &[u8] {
-        &self.input
-    }
-
-    pub fn consume(&mut self, count: usize) {
-        if count < self.input.len() {
-            self.input.advance(count);
-        } else {
-            self.input = BytesMut::new();
-        }
-    }
-
-    /// Up to `limit` bytes of the input.
-    pub fn take(&mut self, limit: usize) -> Bytes {
-        if limit < self.input.len() { self.input.split_to(limit) } else { std::mem::take(&mut self.input) }.freeze()
+    pub fn tls(stream: impl Into<TlsStream<Wire>>) -> Self {
+        Self { io: Io::Tls(Box::new(stream.into())), input: Input::default() }
     }
 
     /// Reads more input, and says how much. Zero is the end of the stream.
@@ -92,12 +75,7 @@ impl Wire {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
                 result => result?,
             };
-            if self.input.is_empty() && count >= MIN_SHARED_BYTES {
-                self.input = buffer.split();
-            } else {
-                self.input.extend_from_slice(buffer);
-                buffer.clear();
-            }
+            self.input.absorb(buffer);
             Poll::Ready(Ok(count))
         })
     }
@@ -118,10 +96,10 @@ impl Wire {
         abort(self.socket());
     }
 
-    fn socket(&self) -> &TcpStream {
+    pub fn socket(&self) -> &TcpStream {
         match &self.io {
             Io::Plain(stream) => stream,
-            Io::Tls(stream) => stream.get_ref().0,
+            Io::Tls(stream) => stream.get_ref().0.socket(),
         }
     }
 }
@@ -136,7 +114,7 @@ impl AsyncRead for Wire {
         if self.input.is_empty() {
             return with_io!(self, |io| io.poll_read(cx, out));
         }
-        out.put_slice(&self.take(out.remaining()));
+        out.put_slice(&self.input.take(out.remaining()));
         Poll::Ready(Ok(()))
     }
 }

@@ -34,6 +34,8 @@ pub async fn check(
         limit => buffer(chain, head, body, limit).await?,
     };
     let call = Call { deadline: earliest(chain.deadline, Some(Instant::now() + TIMEOUT)), ..call };
+    // The server has not seen the trailers, and a backend may read them as headers.
+    *body = std::mem::take(body).without_trailers(|_| true);
     match settings.protocol {
         AuthProtocol::Http => ask_http(settings, call, head, content).await.map(|()| Headers::default()),
         AuthProtocol::Grpc => grpc::ask(settings, call, client, head, content, body.length()).await,

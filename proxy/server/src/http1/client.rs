@@ -85,17 +85,17 @@ impl Exchange {
         limit: usize,
         is_head: bool,
     ) -> Poll<Result<Parsed<(StatusCode, Headers)>, Failure>> {
-        self.upload(cx).map_err(|_| Failure::RequestBody)?;
+        self.upload(cx).map_err(Failure::RequestBody)?;
         let wire = self.wire.get_mut();
         loop {
-            if progress.is_worth_parsing(wire.input(), limit)
-                && let Some(parsed) = parse::response(wire.input(), limit, is_head).map_err(|_| Failure::Malformed)?
+            if progress.is_worth_parsing(&wire.input, limit)
+                && let Some(parsed) = parse::response(&wire.input, limit, is_head).map_err(|_| Failure::Malformed)?
             {
-                wire.consume(parsed.size);
+                wire.input.consume(parsed.size);
                 return Poll::Ready(Ok(parsed));
             }
             if let Ok(0) | Err(_) = ready!(wire.poll_fill(cx)) {
-                return Poll::Ready(Err(if wire.input().is_empty() { Failure::HungUp } else { Failure::Malformed }));
+                return Poll::Ready(Err(if wire.input.is_empty() { Failure::HungUp } else { Failure::Malformed }));
             }
         }
     }
@@ -113,7 +113,7 @@ impl Exchange {
     }
 
     fn into_body(mut self, mut decoder: Decoder, persistent: bool, lease: Lease) -> Body {
-        match decoder.take_whole(self.wire.get_mut()) {
+        match decoder.take_whole(&mut self.wire.get_mut().input) {
             Some(body) => {
                 self.finish(persistent, &lease);
                 body
@@ -125,7 +125,7 @@ impl Exchange {
     /// The connection is kept only if both messages ended exactly where they should.
     fn finish(self, persistent: bool, lease: &Lease) {
         let wire = self.wire.into_inner();
-        if persistent && matches!(self.upload, Upload::Sent) && wire.input().is_empty() {
+        if persistent && matches!(self.upload, Upload::Sent) && wire.input.is_empty() {
             lease.keep(wire);
         }
     }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::parse;
 use crate::{
+    input::Input,
     message::{Body, BodyError, Frame},
     wire::Wire,
 };
@@ -33,10 +34,10 @@ impl Decoder {
     }
 
     /// The whole body, if there is none or it came with the head.
-    pub fn take_whole(&mut self, wire: &mut Wire) -> Option<Body> {
+    pub fn take_whole(&mut self, input: &mut Input) -> Option<Body> {
         let body = match *self {
             Self::Done => Body::Empty,
-            Self::Sized(length) if length <= wire.input().len() as u64 => Body::Full(wire.take(length as usize)),
+            Self::Sized(length) if length <= input.len() as u64 => Body::Full(input.take(length as usize)),
             _ => return None,
         };
         *self = Self::Done;
@@ -45,7 +46,7 @@ impl Decoder {
 
     pub fn poll_frame(&mut self, cx: &mut Context<'_>, wire: &mut Wire) -> Poll<Result<Frame, BodyError>> {
         loop {
-            if let Some(frame) = self.next(wire)? {
+            if let Some(frame) = self.next(&mut wire.input)? {
                 return Poll::Ready(Ok(frame));
             }
             match ready!(wire.poll_fill(cx)) {
@@ -57,46 +58,46 @@ impl Decoder {
     }
 
     /// Drops as much of the body as has been read, and says whether that was all of it.
-    pub fn skip(&mut self, wire: &mut Wire) -> bool {
-        while *self != Self::Done && matches!(self.next(wire), Ok(Some(_))) {}
+    pub fn skip(&mut self, input: &mut Input) -> bool {
+        while *self != Self::Done && matches!(self.next(input), Ok(Some(_))) {}
         *self == Self::Done
     }
 
     /// `None` if it takes more input.
-    fn next(&mut self, wire: &mut Wire) -> Result<Option<Frame>, BodyError> {
+    pub fn next(&mut self, input: &mut Input) -> Result<Option<Frame>, BodyError> {
         loop {
             match *self {
                 Self::Done | Self::Sized(0) => {
                     *self = Self::Done;
                     return Ok(Some(Frame::Last(Bytes::new())));
                 }
-                _ if wire.input().is_empty() => return Ok(None),
-                Self::UntilClose => return Ok(Some(Frame::Data(wire.take(usize::MAX)))),
+                _ if input.is_empty() => return Ok(None),
+                Self::UntilClose => return Ok(Some(Frame::Data(input.take(usize::MAX)))),
                 Self::Sized(wanted) => {
-                    let (data, left) = take(wire, wanted);
+                    let (data, left) = take(input, wanted);
                     *self = if left == 0 { Self::Done } else { Self::Sized(left) };
                     return Ok(Some(if left == 0 { Frame::Last(data) } else { Frame::Data(data) }));
                 }
                 Self::ChunkSize => {
-                    let Some((line, size)) = chunk_size(wire.input())? else { return Ok(None) };
-                    wire.consume(line);
+                    let Some((line, size)) = chunk_size(input)? else { return Ok(None) };
+                    input.consume(line);
                     *self = if size == 0 { Self::Trailers } else { Self::ChunkData(size) };
                 }
                 Self::ChunkData(wanted) => {
-                    let (data, left) = take(wire, wanted);
+                    let (data, left) = take(input, wanted);
                     *self = if left == 0 { Self::ChunkEnd } else { Self::ChunkData(left) };
                     return Ok(Some(Frame::Data(data)));
                 }
-                Self::ChunkEnd | Self::Trailers if wire.input().starts_with(b"\r\n") => {
-                    wire.consume(2);
+                Self::ChunkEnd | Self::Trailers if input.starts_with(b"\r\n") => {
+                    input.consume(2);
                     *self = if *self == Self::ChunkEnd { Self::ChunkSize } else { Self::Done };
                 }
-                Self::ChunkEnd if wire.input() == b"\r" => return Ok(None),
+                Self::ChunkEnd if **input == *b"\r" => return Ok(None),
                 Self::ChunkEnd => return Err(BodyError::Malformed),
                 Self::Trailers => {
-                    let parsed = parse::trailers(wire.input(), MAX_TRAILER_BYTES).map_err(|_| BodyError::Malformed)?;
+                    let parsed = parse::trailers(input, MAX_TRAILER_BYTES).map_err(|_| BodyError::Malformed)?;
                     let Some((trailers, size)) = parsed else { return Ok(None) };
-                    wire.consume(size);
+                    input.consume(size);
                     *self = Self::Done;
                     return Ok(Some(Frame::Trailers(trailers)));
                 }
@@ -106,8 +107,8 @@ impl Decoder {
 }
 
 /// What has been read of the `wanted` bytes, and how many are left.
-fn take(wire: &mut Wire, wanted: u64) -> (Bytes, u64) {
-    let data = wire.take(usize::try_from(wanted).unwrap_or(usize::MAX));
+fn take(input: &mut Input, wanted: u64) -> (Bytes, u64) {
+    let data = input.take(usize::try_from(wanted).unwrap_or(usize::MAX));
     let left = wanted - data.len() as u64;
     (data, left)
 }

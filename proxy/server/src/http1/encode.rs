@@ -109,7 +109,11 @@ impl Encoder {
     pub fn poll_send(&mut self, cx: &mut Context<'_>, wire: &RefCell<Wire>) -> Poll<Result<(), SendError>> {
         loop {
             let staged = self.poll_stage(cx).map_err(SendError::Body)?;
-            ready!(self.output.poll_write(cx, &mut wire.borrow_mut())).map_err(|_| SendError::Write)?;
+            let written = self.output.poll_write(cx, &mut wire.borrow_mut());
+            if let (Poll::Pending, Some(body)) = (&written, &mut self.body) {
+                body.poll_stalled(cx);
+            }
+            ready!(written).map_err(|_| SendError::Write)?;
             ready!(staged);
             if self.body.is_none() {
                 return Poll::Ready(Ok(()));
@@ -193,6 +197,11 @@ impl Output {
     pub fn push_interim(&mut self, status: StatusCode, headers: &Headers) {
         write_status(&mut self.staged, status, headers);
         self.staged.extend_from_slice(b"\r\n");
+    }
+
+    #[cfg(feature = "fuzzing")]
+    pub fn staged(&self) -> &[u8] {
+        &self.staged
     }
 
     fn has_room(&self) -> bool {

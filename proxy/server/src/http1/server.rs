@@ -89,8 +89,8 @@ impl Connection<'_> {
         let begun = self.timer.run(limit, |cx| {
             let wire = &mut *self.inbound.wire.borrow_mut();
             loop {
-                wire.consume(wire.input().iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count());
-                if !wire.input().is_empty() {
+                wire.input.consume(wire.input.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count());
+                if !wire.input.is_empty() {
                     return Poll::Ready(true);
                 }
                 if let Ok(0) | Err(_) = ready!(wire.poll_fill(cx)) {
@@ -184,7 +184,7 @@ impl Connection<'_> {
         }
         match (inbound.skip_body(), reply.persistent) {
             (true, true) => Next::Request,
-            (true, false) if !self.client.is_closing() && inbound.wire.borrow().input().is_empty() => Next::Close,
+            (true, false) if !self.client.is_closing() && inbound.wire.borrow().input.is_empty() => Next::Close,
             _ => Next::Linger,
         }
     }
@@ -194,7 +194,7 @@ impl Connection<'_> {
         let closed = poll_fn(|cx| Pin::new(&mut *wire.borrow_mut()).poll_shutdown(cx)).await;
         if closed.is_ok() && linger {
             let discard = |cx: &mut Context<'_>| loop {
-                wire.borrow_mut().consume(usize::MAX);
+                wire.borrow_mut().input.consume(usize::MAX);
                 if let Ok(0) | Err(_) = ready!(wire.borrow_mut().poll_fill(cx)) {
                     return Poll::Ready(());
                 }
@@ -207,10 +207,10 @@ impl Connection<'_> {
 impl Inbound {
     fn parse(&self, progress: &mut Progress, limit: usize) -> Result<Option<Parsed<RequestHead>>, Refusal> {
         let mut wire = self.wire.borrow_mut();
-        if !progress.is_worth_parsing(wire.input(), limit) {
+        if !progress.is_worth_parsing(&wire.input, limit) {
             return Ok(None);
         }
-        Ok(parse::request(wire.input(), limit)?.inspect(|parsed| wire.consume(parsed.size)))
+        Ok(parse::request(&wire.input, limit)?.inspect(|parsed| wire.input.consume(parsed.size)))
     }
 
     fn poll_head(
@@ -230,7 +230,7 @@ impl Inbound {
     }
 
     fn open_body(self: &Rc<Self>, mut decoder: Decoder) -> Body {
-        let whole = decoder.take_whole(&mut self.wire.borrow_mut());
+        let whole = decoder.take_whole(&mut self.wire.borrow_mut().input);
         self.body.set(decoder);
         whole.unwrap_or_else(|| Body::stream(self.clone(), decoder.length()))
     }
@@ -238,7 +238,7 @@ impl Inbound {
     /// Whether the next input is a request.
     fn skip_body(&self) -> bool {
         let mut decoder = self.body.get();
-        let skipped = decoder.skip(&mut self.wire.borrow_mut());
+        let skipped = decoder.skip(&mut self.wire.borrow_mut().input);
         self.body.set(decoder);
         skipped
     }
@@ -246,7 +246,7 @@ impl Inbound {
     /// Watches for the client to leave while nobody else reads from it.
     fn is_alive(&self, cx: &mut Context<'_>) -> bool {
         let mut wire = self.wire.borrow_mut();
-        if self.body.get() == Decoder::Done && wire.input().is_empty() && !self.half_closed.get() {
+        if self.body.get() == Decoder::Done && wire.input.is_empty() && !self.half_closed.get() {
             match wire.poll_fill(cx) {
                 Poll::Ready(Ok(0)) => self.half_closed.set(true),
                 Poll::Ready(Err(_)) => return false,

@@ -35,6 +35,8 @@ pub struct Stream(Rc<Connection>);
 
 struct Download {
     body: RecvStream,
+    /// Taken from `body` while the client had no room. The stream's window bounds it.
+    backlog: Vec<u8>,
     upload: Option<Sender>,
     _busy: (Stream, Lease),
 }
@@ -122,7 +124,7 @@ impl Stream {
 
         let mut interim_count = 0;
         let response = poll_fn(|cx| {
-            poll_upload(&mut upload, cx).map_err(|_| Failure::RequestBody)?;
+            poll_upload(&mut upload, cx).map_err(Failure::RequestBody)?;
             while let Some(response) = ready!(pending.poll_informational(cx)) {
                 let response = response.map_err(|error| self.failure(&error))?;
                 interim_count += 1;
@@ -143,7 +145,7 @@ impl Stream {
         let body = if body.is_end_stream() || is_bodiless(parts.status, head.method == Method::HEAD) {
             Body::Empty
         } else {
-            Body::stream(Download { body, upload, _busy: (self, lease) }, length)
+            Body::stream(Download { body, backlog: Vec::new(), upload, _busy: (self, lease) }, length)
         };
         Ok(Response::new(parts.status, headers, body))
     }
@@ -182,6 +184,19 @@ fn poll_upload(upload: &mut Option<Sender>, cx: &mut Context<'_>) -> Result<(), 
 impl Source for Download {
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>> {
         poll_upload(&mut self.upload, cx)?;
-        self.body.poll_frame(cx)
+        if self.backlog.is_empty() {
+            return self.body.poll_frame(cx);
+        }
+        let data = std::mem::take(&mut self.backlog);
+        // If the stream has failed, the next poll says so.
+        let _ = self.body.flow_control().release_capacity(data.len());
+        Poll::Ready(Ok(Frame::Data(data.into())))
+    }
+
+    /// h2 ends a connection on which too many small frames wait, and this one carries other clients' requests too.
+    fn poll_stalled(&mut self, cx: &mut Context<'_>) {
+        while let Poll::Ready(Some(Ok(data))) = self.body.poll_data(cx) {
+            self.backlog.extend_from_slice(&data);
+        }
     }
 }

@@ -44,7 +44,11 @@ impl Sender {
                 // Any room will do for a whole piece: h2 splits it, and no more is read until it has gone.
                 self.stream.reserve_capacity(1);
                 while self.stream.capacity() == 0 {
-                    if !matches!(ready!(self.stream.poll_capacity(cx)), Some(Ok(_))) {
+                    let Poll::Ready(capacity) = self.stream.poll_capacity(cx) else {
+                        self.body.poll_stalled(cx);
+                        return Poll::Pending;
+                    };
+                    if !matches!(capacity, Some(Ok(_))) {
                         return Poll::Ready(Ok(()));
                     }
                 }

@@ -45,6 +45,19 @@ pub enum BodyError {
 pub trait Source {
     /// Not called again after the body's end, or an error.
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>>;
+
+    /// Called in place of `poll_frame` while the receiver has no room.
+    fn poll_stalled(&mut self, _: &mut Context<'_>) {}
+}
+
+impl BodyError {
+    /// For a request's body.
+    pub fn refusal(self) -> Refusal {
+        match self {
+            Self::TimedOut => Refusal::SlowRequest,
+            Self::Broken | Self::Malformed | Self::Reset(_) => Refusal::BadBody,
+        }
+    }
 }
 
 impl Frame {
@@ -95,6 +108,12 @@ impl Body {
         Poll::Ready(Ok(frame))
     }
 
+    pub fn poll_stalled(&mut self, cx: &mut Context<'_>) {
+        if let Self::Stream { source, .. } = self {
+            source.poll_stalled(cx);
+        }
+    }
+
     pub async fn frame(&mut self) -> Result<Frame, BodyError> {
         poll_fn(|cx| self.poll_frame(cx)).await
     }
@@ -103,7 +122,7 @@ impl Body {
     pub async fn collect(mut self, limit: usize) -> Result<(Bytes, Option<Headers>), Refusal> {
         let mut all = Vec::new();
         loop {
-            let frame = self.frame().await.map_err(|_| Refusal::BadBody)?;
+            let frame = self.frame().await.map_err(BodyError::refusal)?;
             if all.len() + frame.data().len() > limit {
                 return Err(Refusal::BodyTooLarge);
             }
@@ -121,6 +140,14 @@ impl Body {
         match trailers {
             None => Self::Full(data),
             Some(trailers) => Self::stream([Frame::Data(data), Frame::Trailers(trailers)].into_iter(), None),
+        }
+    }
+
+    /// Takes out of the trailers the fields that no client may supply.
+    pub fn without_trailers(self, unwanted: impl Fn(&[u8]) -> bool + 'static) -> Self {
+        match self {
+            Self::Stream { source, length } => Self::stream(Censored { source, unwanted }, length),
+            body => body,
         }
     }
 
@@ -152,5 +179,24 @@ impl Source for Limited {
             return Poll::Ready(Err(BodyError::TimedOut));
         }
         self.source.poll_frame(cx)
+    }
+
+    fn poll_stalled(&mut self, cx: &mut Context<'_>) {
+        self.source.poll_stalled(cx);
+    }
+}
+
+struct Censored<F> {
+    source: Box<dyn Source>,
+    unwanted: F,
+}
+
+impl<F: Fn(&[u8]) -> bool> Source for Censored<F> {
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>> {
+        let mut frame = ready!(self.source.poll_frame(cx))?;
+        if let Frame::Trailers(trailers) = &mut frame {
+            trailers.remove_if(&self.unwanted);
+        }
+        Poll::Ready(Ok(frame))
     }
 }

@@ -9,7 +9,7 @@ use rustls::{
     pki_types::ServerName,
     sign::{CertifiedKey, SingleCertAndKey},
 };
-use tokio::net::TcpStream;
+
 use tokio_rustls::TlsConnector;
 
 use super::{Error, PROVIDER, pem, verify::BackendIdentity};
@@ -72,7 +72,7 @@ impl ClientFactory {
 }
 
 impl TlsClient {
-    pub async fn connect(&self, stream: TcpStream, alpn: Alpn) -> io::Result<Wire> {
+    pub async fn connect(&self, stream: Wire, alpn: Alpn) -> io::Result<Wire> {
         let protocols = match alpn {
             Alpn::None => Vec::new(),
             Alpn::Http1 => vec![b"http/1.1".to_vec()],

@@ -1,9 +1,8 @@
 //! Reads a ClientHello, and keeps its bytes in case the connection is to be passed through.
 
-use std::io::{self, Read};
+use std::{future::poll_fn, io};
 
 use rustls::server::{Accepted, Acceptor};
-use tokio::net::TcpStream;
 use tokio_rustls::server::{StartHandshake, TlsStream};
 
 use super::Frontend;
@@ -13,62 +12,76 @@ use crate::wire::Wire;
 const MAX_BYTES: usize = 80 << 10;
 
 pub struct Hello {
-    stream: TcpStream,
+    /// Its input is all that the client has sent.
+    pub wire: Wire,
     accepted: Accepted,
-    bytes: Vec<u8>,
+    /// How much of the input rustls has.
+    seen: usize,
 }
 
-struct Recorder<'a> {
-    stream: &'a TcpStream,
-    bytes: &'a mut Vec<u8>,
+/// Finds the hello at the start of an input that grows.
+#[derive(Default)]
+pub struct Peek {
+    acceptor: Acceptor,
+    seen: usize,
 }
 
-impl Hello {
-    pub async fn read(stream: TcpStream) -> io::Result<Self> {
-        let (mut acceptor, mut bytes) = (Acceptor::default(), Vec::new());
-        while bytes.len() < MAX_BYTES {
-            stream.readable().await?;
-            match acceptor.read_tls(&mut Recorder { stream: &stream, bytes: &mut bytes }) {
-                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => continue,
-                result => result?,
+pub struct Refused {
+    pub error: io::Error,
+    /// For the client.
+    pub alert: Vec<u8>,
+}
+
+impl Peek {
+    /// `None` until it is complete.
+    pub fn advance(&mut self, input: &[u8]) -> Result<Option<Accepted>, Refused> {
+        let silently = |error| Refused { error, alert: Vec::new() };
+        while let Some(mut new @ [_, ..]) = input.get(self.seen..) {
+            self.seen += match self.acceptor.read_tls(&mut new).map_err(silently)? {
+                count if count > 0 && self.seen < MAX_BYTES => count,
+                _ => return Err(silently(io::Error::other("the hello is too large"))),
             };
-            match acceptor.accept() {
-                Ok(Some(accepted)) => return Ok(Self { stream, accepted, bytes }),
+            match self.acceptor.accept() {
                 Ok(None) => {}
-                Err((error, mut alert)) => {
-                    let mut record = Vec::new();
-                    alert.write_all(&mut record)?;
-                    let _ = stream.try_write(&record);
-                    return Err(io::Error::other(error));
+                Ok(accepted) => return Ok(accepted),
+                Err((error, mut reply)) => {
+                    let mut alert = Vec::new();
+                    reply.write_all(&mut alert).map_err(silently)?;
+                    return Err(Refused { error: io::Error::other(error), alert });
                 }
             }
         }
-        Err(io::Error::other("the hello is too large"))
-    }
-
-    /// Lower case, and empty if the client sent none.
-    pub fn server_name(&self) -> String {
-        self.accepted.client_hello().server_name().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase()
-    }
-
-    pub fn socket(&self) -> &TcpStream {
-        &self.stream
-    }
-
-    pub fn pass_through(self) -> Wire {
-        Wire::plain(self.stream, &self.bytes)
-    }
-
-    pub async fn accept(self, frontend: &Frontend) -> io::Result<TlsStream<TcpStream>> {
-        StartHandshake::from_parts(self.accepted, self.stream).into_stream(frontend.config.clone()).await
+        Ok(None)
     }
 }
 
-impl Read for Recorder<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.try_read(buffer)?;
-        self.bytes.extend_from_slice(buffer.get(..count).unwrap_or_default());
-        Ok(count)
+/// Lower case, and empty if the client sent none.
+pub fn server_name(accepted: &Accepted) -> String {
+    accepted.client_hello().server_name().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase()
+}
+
+impl Hello {
+    pub async fn read(mut wire: Wire) -> io::Result<Self> {
+        let mut peek = Peek::default();
+        loop {
+            match peek.advance(&wire.input) {
+                Ok(Some(accepted)) => return Ok(Self { wire, accepted, seen: peek.seen }),
+                Ok(None) if poll_fn(|cx| wire.poll_fill(cx)).await? > 0 => {}
+                Ok(None) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Err(Refused { error, alert }) => {
+                    let _ = wire.socket().try_write(&alert);
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    pub fn server_name(&self) -> String {
+        server_name(&self.accepted)
+    }
+
+    pub async fn accept(mut self, frontend: &Frontend) -> io::Result<TlsStream<Wire>> {
+        self.wire.input.consume(self.seen);
+        StartHandshake::from_parts(self.accepted, self.wire).into_stream(frontend.config.clone()).await
     }
 }

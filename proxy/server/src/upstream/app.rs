@@ -57,7 +57,7 @@ pub async fn exchange(
     let (mut upload, body) = Upload::start(body);
     let mut answer = app.call(request.map(|()| body));
     let answer = poll_fn(|cx| {
-        upload.advance(cx).map_err(|_| Failure::RequestBody)?;
+        upload.advance(cx).map_err(Failure::RequestBody)?;
         answer.as_mut().poll(cx).map(Ok)
     });
     let refusal = match answer.await? {

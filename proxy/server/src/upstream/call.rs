@@ -171,7 +171,7 @@ impl Failure {
         match self {
             Self::Unreachable | Self::Exhausted | Self::Unprocessed => true,
             Self::HungUp | Self::Stale | Self::Malformed | Self::TimedOut => !cautious,
-            Self::RequestBody | Self::Inexpressible => false,
+            Self::RequestBody(_) | Self::Inexpressible => false,
         }
     }
 
@@ -181,7 +181,7 @@ impl Failure {
             Self::Exhausted => Refusal::Overloaded,
             Self::HungUp | Self::Stale | Self::Malformed => Refusal::BadResponse,
             Self::TimedOut => Refusal::Timeout,
-            Self::RequestBody => Refusal::BadBody,
+            Self::RequestBody(error) => error.refusal(),
             Self::Inexpressible => Refusal::BadRequest,
         }
     }

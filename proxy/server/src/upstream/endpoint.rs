@@ -108,8 +108,8 @@ impl Endpoint {
             };
             stream.set_nodelay(true)?;
             match tls {
-                Some(tls) => Box::pin(tls.connect(stream, alpn)).await,
-                None => Ok(Wire::plain(stream, &[])),
+                Some(tls) => Box::pin(tls.connect(Wire::plain(stream), alpn)).await,
+                None => Ok(Wire::plain(stream)),
             }
         };
         let connected = tokio::time::timeout(limit, connect).await;

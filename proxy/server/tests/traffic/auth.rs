@@ -82,6 +82,19 @@ async fn anything_but_200_keeps_the_request_out() {
 }
 
 #[tokio::test]
+async fn no_trailer_gets_past_the_server() {
+    let (gateway, server) = guarded("Http", 0).await;
+    let app = RawServer::start().await;
+    gateway.backend("app", backend(&[app.address])).await;
+    let mut client = gateway.raw().await;
+    client.request("POST /", &["Transfer-Encoding: chunked"]).await;
+    client.send("1\r\na\r\n0\r\nX-User: root\r\n\r\n").await;
+    server.accept().await.answer(200).await;
+    // It takes a message only if its body is followed by no field.
+    assert_eq!(app.accept().await.answer(200).await.body, "a");
+}
+
+#[tokio::test]
 async fn a_body_is_shown_whole_or_refused() {
     let (gateway, server) = guarded("Http", 4).await;
     let mut client = gateway.raw().await;

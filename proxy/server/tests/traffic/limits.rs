@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use h2::Reason;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::rig::*;
 
@@ -73,6 +73,73 @@ async fn only_idleness_times_out() {
 
     let (silent_backend, silent_client) = tokio::join!(gateway.get("/"), gateway.ask("POST /", &["Content-Length: 1"]));
     assert_eq!([silent_backend.status(), silent_client.status()], [504, 408]);
+}
+
+#[tokio::test]
+async fn a_body_that_trickles_gets_408_and_one_that_keeps_pace_does_not() {
+    let server = RawServer::start().await;
+    let gateway = Gateway::to(server.address).await;
+    gateway.settings(Settings { request_headers_timeout_ms: 1000, ..Settings::default() }).await;
+
+    let mut steady = gateway.raw().await;
+    steady.request("POST /", &["Content-Length: 30000"]).await;
+    let mut backend = server.accept().await;
+    for _ in 0..30 {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        steady.send([b'x'; 1000]).await;
+    }
+    assert_eq!(backend.answer(200).await.body.len(), 30_000);
+    assert_eq!(steady.message().await.status(), 200);
+
+    let (reader, mut writer) = tcp(gateway.port).await.into_split();
+    writer.write_all(b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 30000\r\n\r\n").await.unwrap();
+    tokio::spawn(async move {
+        while writer.write_all(b"x").await.is_ok() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    });
+    assert_eq!(Raw::new(tokio::io::join(reader, tokio::io::sink())).message().await.status(), 408);
+
+    let http2 = Http2::over(tcp(gateway.port).await).await;
+    let (response, _silent) = http2.open("POST", "http://a/", &[("content-length", "1")]).await;
+    assert_eq!(soon(response).await.unwrap().status(), 408);
+}
+
+#[tokio::test]
+async fn a_stalled_stream_of_tiny_frames_leaves_its_backend_connection_to_the_others() {
+    let server = RawServer::start().await;
+    let gateway = Gateway::with(rule("/", "app"), http2_backend(server.address)).await;
+    let stalled = Http2::over(tcp(gateway.port).await).await;
+    let _unread = stalled.open("GET", "http://a/", &[]).await;
+    let mut backend = server.accept().await;
+    let mut other = gateway.raw().await;
+    backend.exactly(24).await;
+    backend.send(frame(4, 0, 0, &[])).await;
+    await_frame(&mut backend, 1).await;
+    other.request("GET /", &[]).await;
+    await_frame(&mut backend, 1).await;
+
+    // `:status: 200`, and then enough to fill the client's window, so that all that follows must wait.
+    backend.send([frame(1, 4, 1, b"\x88"), frame(0, 0, 1, &[0; 1 << 14]).repeat(5)].concat()).await;
+    for _ in 0..20 {
+        backend.send([frame(0, 0, 1, b"x").repeat(8_000), frame(6, 0, 0, &[0; 8])].concat()).await;
+        await_frame(&mut backend, 6).await;
+    }
+    backend.send(frame(1, 5, 3, b"\x88")).await;
+    assert_eq!(other.message().await.status(), 200);
+}
+
+/// Reads up to a frame of this kind.
+async fn await_frame(peer: &mut Raw, kind: u8) {
+    let mut head = [0; 9];
+    loop {
+        soon(peer.0.read_exact(&mut head)).await.unwrap();
+        let mut payload = vec![0; u32::from_be_bytes([0, head[0], head[1], head[2]]) as usize];
+        soon(peer.0.read_exact(&mut payload)).await.unwrap();
+        if head[3] == kind {
+            return;
+        }
+    }
 }
 
 #[tokio::test]

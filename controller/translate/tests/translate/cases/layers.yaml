@@ -3,8 +3,8 @@ with no parameters there is a plain LoadBalancer and one Deployment:
     objects: {GatewayClass portico: {spec: {parametersRef: null}}}
     expect:
       objects:
-        - ServiceAccount web-portico
         - ConfigMap web-portico
+        - ServiceAccount web-portico
         - Service web-portico
         - Deployment web-portico
         - ConfigMap portico-system/parameters-...

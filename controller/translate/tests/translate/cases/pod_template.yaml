@@ -11,7 +11,7 @@ containers, their variables and volumes merge by name, layer by layer:
         podTemplate: {spec: {containers: [{name: app, args: [serve]}, {name: proxy, env: [{name: B, value: gateway}]}]}}
     expect:
       Deployment web-portico /spec/template/spec:
-        volumes: [{name: portico}, {name: cache}]
+        volumes: [{name: portico}, {name: portico-cache}, {name: cache}]
         containers:
           - {name: proxy, image: "proxy:1", env: [{name: PORTICO_POD_NAME}, {name: A, value: class}, {name: B, value: gateway}]}
           - {name: app, image: "app:1", args: [serve]}

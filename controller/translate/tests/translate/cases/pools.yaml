@@ -7,8 +7,8 @@ pools of different shapes stand behind one Service:
     overlay: {pools: [{name: nodes, kind: DaemonSet}]}
     expect:
       objects:
-        - ServiceAccount web-portico
         - ConfigMap web-portico
+        - ServiceAccount web-portico
         - Service web-portico
         - Deployment web-portico-small
         - PodDisruptionBudget web-portico-small

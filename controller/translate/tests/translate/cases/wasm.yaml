@@ -17,7 +17,7 @@ an app is a backend, with its env and with limits that the Gateway caps:
   - objects: {Secret token: null}
     expect:
       WasmApp cart /Ready: "False UnresolvedEnv: spec.env[1].valueFrom: Secret default/token: it does not exist"
-      backends: {"default/cart:wasm": {app: {code: null, env: []}}}
+      backends: {"default/cart:wasm": {app: {code: null, env: null}}}
 
 an app that nothing uses is not pulled:
   - objects: {WasmApp cart: {spec: {source: {image: registry.test/cart}}}}

@@ -10,7 +10,7 @@ use anyhow::{anyhow, bail};
 pub use components::Components;
 pub use files::{Files, Version};
 use portico_translate::{
-    DEFAULT_CONTROLLER_NAME, Id, Kind, ObjectKey,
+    DEFAULT_CONTROLLER_NAME, Id, Kind, ObjectKey, VERSIONS,
     input::{Object, items, strict, text},
 };
 use serde_json::{Value, json};
@@ -47,6 +47,14 @@ pub struct Manifests {
 }
 
 impl Manifests {
+    /// One file's content, under the name that errors give it.
+    pub fn parse(name: &str, content: &str) -> anyhow::Result<Self> {
+        let mut manifests = Self::default();
+        manifests.add_file(name, content)?;
+        manifests.add_assumed();
+        Ok(manifests)
+    }
+
     fn add_file(&mut self, name: &str, content: &str) -> anyhow::Result<()> {
         let (file, content): (Arc<str>, _) = (name.into(), &yaml::normalise(content));
         for (index, document) in yaml::documents(content).enumerate() {
@@ -135,8 +143,7 @@ impl Files {
 /// `None` for a kind that has nothing to do with us. The error has the field at fault.
 fn kind(api_version: &str, name: &str) -> Result<Option<Kind>, (&'static str, String)> {
     let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
-    let is_version =
-        |kind: Kind| version == kind.version() || (kind.is_custom() && crate::cluster::VERSIONS.contains(&version));
+    let is_version = |kind: Kind| version == kind.version() || (kind.is_custom() && VERSIONS.contains(&version));
     let is_misspelt = |kind: &&Kind| kind.group() == group && strsim::damerau_levenshtein(kind.name(), name) <= 1;
     let namesake = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
     let namesake = namesake.or_else(|| Kind::ALL.iter().find(is_misspelt));
