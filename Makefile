@@ -13,6 +13,7 @@ export PATH := $(PORTICO_TOOLS)/bin:$(PATH)
 
 VERSION := $(shell sed -n 's/^appVersion: //p' charts/portico/Chart.yaml)
 CRDS := charts/portico/files/crds
+REFERENCE := docs/reference.md
 GO_MODULES := tools conformance
 GO := CGO_ENABLED=0 go
 IMAGE := $(GO) -C tools run ./image
@@ -27,8 +28,8 @@ ARCHIVES := $(abspath $(DIST))/portico.tar $(abspath $(DIST))/portico-proxy.tar
 GIVEN_KUBECONFIG := $(if $(filter command line,$(origin KUBECONFIG)),$(KUBECONFIG))
 TESTBED := GIVEN_KUBECONFIG='$(GIVEN_KUBECONFIG)' DIST='$(abspath $(DIST))' VERSION=$(VERSION) conformance/testbed
 
-.PHONY: help run test lint crds wasm-examples release images push bench e2e conformance conformance-report \
-	cluster-up cluster-reload cluster-e2e cluster-conformance cluster-logs cluster-down
+.PHONY: help run test lint crds wasm-examples release images push bench bench-cluster fuzz e2e conformance conformance-report \
+	e2e-slow soak cluster-up cluster-reload cluster-e2e cluster-e2e-slow cluster-soak cluster-conformance cluster-logs cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-20s %s\n", $$1, $$2}' Makefile
@@ -51,13 +52,13 @@ lint: ## Check format and lints in every language, and that the CRDs are current
 	gofmt -l $(GO_MODULES) | { ! grep .; }
 	for module in $(GO_MODULES); do $(GO) -C $$module vet -tags testcluster ./...; done
 	tools/lint-scripts
-	fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; $(GENERATE_CRDS) "$$fresh"; \
-		diff -ru $(CRDS) "$$fresh" || { echo "The CRDs are stale: run 'make crds'." >&2; exit 1; }
+	fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; $(GENERATE_CRDS) "$$fresh/crds" "$$fresh/page"; \
+		diff -ru $(CRDS) "$$fresh/crds" && diff -u $(REFERENCE) "$$fresh/page" || { echo "The CRDs are stale: run 'make crds'." >&2; exit 1; }
 
-crds: ## Generate the chart's CRDs from the Rust types
+crds: ## Generate the chart's CRDs and the API reference from the Rust types
 	mkdir -p $(CRDS)
 	rm -f $(CRDS)/*.yaml
-	$(GENERATE_CRDS) $(CRDS)
+	$(GENERATE_CRDS) $(CRDS) $(REFERENCE)
 
 wasm-examples: ## Build the Rust, Python and JavaScript example apps into dist/wasm/
 	examples/wasm/build $(DIST)/wasm rust python javascript
@@ -81,11 +82,23 @@ endif
 push: images ## Push both images to REGISTRY, with your Docker credentials
 	$(IMAGE) push $(REGISTRY) $(ARCHIVES)
 
-bench: release ## Measure the proxy beside other proxies
-	PORTICO_BIN=$(BINARIES) bench/run
+bench: release ## Measure the proxy beside other proxies; BENCH='--help' lists the choices
+	PORTICO_BIN=$(BINARIES) bench/run $(BENCH)
+
+bench-cluster: images ## Measure the control plane on a new cluster
+	$(TESTBED) once bench
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS
+	fuzz/run $(or $(FUZZ_SECONDS),60)
 
 e2e: images ## Run the end-to-end tests on a new cluster
 	$(TESTBED) once e2e
+
+e2e-slow: images ## Run the end-to-end tests that break the cluster or take long, on a new cluster
+	$(TESTBED) once slow
+
+soak: images ## Check for leaks under churn and TLS traffic for DURATION, on a new cluster
+	$(TESTBED) once soak
 
 conformance: images ## Run the official conformance suite on a new cluster
 	$(TESTBED) once conformance
@@ -102,6 +115,12 @@ cluster-reload: images ## Give the kept cluster the current code and chart
 
 cluster-e2e: ## Run the end-to-end tests on the kept cluster; RUN=pattern picks some
 	$(TESTBED) test e2e
+
+cluster-e2e-slow: ## Run the slow end-to-end tests on the kept cluster; RUN=pattern picks some
+	$(TESTBED) test slow
+
+cluster-soak: ## Run the soak on the kept cluster
+	$(TESTBED) test soak
 
 cluster-conformance: ## Run the suite on the kept cluster; RUN=pattern picks some tests
 	$(TESTBED) test conformance

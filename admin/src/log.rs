@@ -1,18 +1,42 @@
 //! The log, on standard error. An event is one line, whatever text a user has put in it.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::OnceLock,
+};
 
+use portico_config::LogLevel;
 use tracing_subscriber::{EnvFilter, fmt};
+
+static SET_FILTER: OnceLock<Box<dyn Fn(EnvFilter) + Send + Sync>> = OnceLock::new();
 
 /// `RUST_LOG` sets the level.
 pub fn init() {
     let is_terminal = io::stderr().is_terminal();
-    fmt()
-        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
-        .with_writer(move || Line { has_colour: is_terminal })
-        .with_ansi(is_terminal)
-        .with_target(false)
-        .init();
+    let builder = fmt().with_writer(move || Line { has_colour: is_terminal }).with_ansi(is_terminal).with_target(false);
+    let builder = builder.with_env_filter(filter(None)).with_filter_reloading();
+    let handle = builder.reload_handle();
+    SET_FILTER.get_or_init(|| Box::new(move |filter| drop(handle.reload(filter))));
+    builder.init();
+}
+
+/// `None` goes back to the level that the process started with.
+pub fn set_level(level: Option<LogLevel>) {
+    if let Some(set_filter) = SET_FILTER.get() {
+        set_filter(filter(level));
+    }
+}
+
+/// Libraries stay at `info`: below it, some print what passes through them.
+fn filter(level: Option<LogLevel>) -> EnvFilter {
+    match level {
+        None => EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()),
+        Some(LogLevel::Error) => "error".into(),
+        Some(LogLevel::Warn) => "warn".into(),
+        Some(LogLevel::Info) => "info".into(),
+        Some(LogLevel::Debug) => "info,portico=debug".into(),
+        Some(LogLevel::Trace) => "info,portico=trace".into(),
+    }
 }
 
 /// Spells out control characters and line separators.

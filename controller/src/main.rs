@@ -1,14 +1,17 @@
-//! The `portico` binary: the controller, and the commands that work on manifests with no cluster.
+//! The `portico` binary: the controller, and the commands that serve or inspect manifests.
 
 mod cluster;
 mod code;
 
+mod explain;
+mod inspect;
 mod render;
 mod run;
+mod status;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[global_allocator]
@@ -28,8 +31,28 @@ enum Command {
     Run(run::Arguments),
     /// Print the objects and statuses that the controller would write for some manifests.
     Render(render::Arguments),
+    /// Show where a request would go, and why it goes nowhere else.
+    Explain(explain::Arguments),
+    /// Show each class, Gateway, listener, route and backend, with its problems and their remedies.
+    Status(status::Arguments),
+    /// Print a script that completes these commands in a shell.
+    Completion { shell: clap_complete::Shell },
     /// Run the controller. The Helm chart does this.
     Controller(cluster::Arguments),
+    /// Take the finalizer off the classes of a controller that is gone. `helm uninstall` does this.
+    ReleaseClasses(cluster::release::Arguments),
+}
+
+/// What a command that worked has found, as its exit code. 1 is for a command that failed, and 2 for a wrong one.
+enum Verdict {
+    Good = 0,
+    Bad = 3,
+}
+
+impl Verdict {
+    fn of(is_good: bool) -> Self {
+        if is_good { Self::Good } else { Self::Bad }
+    }
 }
 
 fn main() -> ExitCode {
@@ -38,16 +61,31 @@ fn main() -> ExitCode {
     portico_admin::log::init();
     // It fails only if there is one already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let done = |()| Verdict::Good;
     let result = match command {
-        Command::Run(arguments) => block_on(run::main(arguments)),
+        Command::Run(arguments) => block_on(run::main(arguments)).map(done),
         Command::Render(arguments) => render::main(&arguments),
-        Command::Controller(arguments) => block_on(cluster::main(arguments)),
+        Command::Explain(arguments) => block_on(explain::main(arguments)),
+        Command::Status(arguments) => block_on(status::main(arguments)),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "portico", &mut script);
+            inspect::print(&String::from_utf8_lossy(&script)).map(done)
+        }
+        Command::Controller(arguments) => block_on(cluster::main(arguments)).map(done),
+        Command::ReleaseClasses(arguments) => block_on(cluster::release::main(arguments)).map(done),
     };
-    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    match result {
+        Ok(verdict) => ExitCode::from(verdict as u8),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
 }
 
 /// Translation runs on this thread, so a long one holds up no watch, probe or stream.
-fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();

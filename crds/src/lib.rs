@@ -4,6 +4,7 @@
 
 mod app;
 mod parameters;
+mod policy;
 mod proxy;
 mod scalar;
 mod service;
@@ -14,6 +15,7 @@ pub use app::*;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use parameters::*;
+pub use policy::*;
 pub use proxy::*;
 pub use scalar::*;
 pub use service::*;
@@ -26,6 +28,7 @@ pub fn definitions() -> Vec<CustomResourceDefinition> {
     vec![
         with_optional_spec(GatewayClassParameters::crd()),
         with_optional_spec(GatewayParameters::crd()),
+        TrafficPolicy::crd(),
         WasmApp::crd(),
     ]
 }

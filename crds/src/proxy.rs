@@ -5,12 +5,26 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Duration, Quantity};
+use crate::{Cidr, Duration, Quantity};
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Proxy {
+    /// How much the proxy says about itself. Default: info.
+    pub log_level: Option<LogLevel>,
+    /// A line on standard output for each request and stream.
+    pub access_log: Option<AccessLog>,
+    /// OpenTelemetry traces.
+    pub tracing: Option<Tracing>,
+    /// The peers whose X-Forwarded-* are believed. Default: none. Behind the PROXY protocol, a peer is the address that
+    /// its header carries.
+    #[schemars(length(max = 1024))]
+    pub trusted_proxies: Option<Vec<Cidr>>,
+    /// Takes clients' addresses from a load balancer's PROXY header, of version 1 or 2.
+    pub proxy_protocol: Option<ProxyProtocol>,
+    /// Keeps the case of header names between HTTP/1 peers. Default: false, which sends them in lower case.
+    pub preserve_header_case: Option<bool>,
     /// What clients may use of a proxy.
     pub limits: Option<Limits>,
     /// How long a proxy waits.
@@ -43,4 +57,63 @@ pub struct Timeouts {
     /// For a connection to a backend. Default: 5s.
     #[x_kube(validation = Rule::new("duration(self) > duration('0s')").message("must be more than 0s"))]
     pub connect: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AccessLog {
+    /// Default: None.
+    pub format: Option<AccessLogFormat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum AccessLogFormat {
+    None,
+    Text,
+    #[serde(rename = "JSON")]
+    Json,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tracing {
+    /// An OTLP collector: http://collector.observability:4317 for gRPC, or a URL that ends in /v1/traces for HTTP.
+    #[schemars(length(max = 2048), pattern(r"^https?://"))]
+    pub endpoint: Option<String>,
+    /// The share of new traces that are recorded; 0 turns tracing off. Default: 100.
+    #[schemars(range(min = 0, max = 100))]
+    pub sample_percent: Option<f64>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProxyProtocol {
+    /// Required refuses every connection with no header from a trusted source. Default: Disabled.
+    pub mode: Option<ProxyProtocolMode>,
+    /// The listeners' ports that it applies to. Default: all but the UDP ones.
+    #[schemars(length(max = 256), inner(range(min = 1)))]
+    pub ports: Option<Vec<u16>>,
+    /// The load balancers whose header is believed. Required unless the mode is Disabled.
+    #[schemars(length(max = 1024))]
+    pub trusted_sources: Option<Vec<Cidr>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ProxyProtocolMode {
+    Disabled,
+    Optional,
+    Required,
 }

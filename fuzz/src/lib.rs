@@ -18,6 +18,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("http1", portico_server::fuzz::http1),
     ("manifests", manifests),
     ("path", path),
+    ("proxy-header", portico_server::fuzz::proxy_header),
 ];
 
 /// One message of the config stream on each line.

@@ -84,6 +84,9 @@ impl Controller {
             }
             if let Some(update) = message.update {
                 ensure!(update.delta.reset || applied.is_some(), "the stream did not begin with a snapshot");
+                if let Some(settings) = &update.delta.settings {
+                    portico_admin::log::set_level(settings.log_level);
+                }
                 state.proxy.apply(update.delta).await;
                 if applied.replace(update.sequence).is_none() {
                     tracing::info!(controller = self.address, "the config is in force");

@@ -26,7 +26,7 @@ rules:
       - udproutes
     verbs: [list, watch]
   - apiGroups: [gateway.portico.dev]
-    resources: [gatewayclassparameters, gatewayparameters, wasmapps]
+    resources: [gatewayclassparameters, gatewayparameters, trafficpolicies, wasmapps]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
@@ -59,7 +59,7 @@ rules:
       - udproutes/status
     verbs: [patch]
   - apiGroups: [gateway.portico.dev]
-    resources: [wasmapps/status]
+    resources: [trafficpolicies/status, wasmapps/status]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]

@@ -6,6 +6,7 @@ use std::{
     io::Read,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, bail, ensure};
@@ -61,17 +62,23 @@ impl Files {
         Ok(version)
     }
 
-    pub(super) fn is_empty(&self, version: &Version) -> bool {
-        self.streams.is_empty() && version.0.is_empty()
+    /// Fails on a path that has nothing to read, which on the command line is a mistake.
+    pub fn first_version(&self) -> anyhow::Result<Version> {
+        let version = self.version()?;
+        ensure!(!self.streams.is_empty() || !version.0.is_empty(), "there is no .yaml, .yml or .json file in {self}");
+        Ok(version)
     }
 
+    /// Both functions get a file's name.
     pub(super) fn read(
         &self,
         version: &Version,
+        is_wanted: impl Fn(&str) -> bool,
         mut take: impl FnMut(&str, &str) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        self.streams.iter().try_for_each(|(name, content)| take(name, content))?;
-        version.0.keys().try_for_each(|path| take(&path.display().to_string(), &read_file(path)?))
+        self.streams.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(name, content)| take(name, content))?;
+        let paths = version.0.keys().map(|path| (path.to_string_lossy(), path));
+        paths.filter(|(name, _)| is_wanted(name)).try_for_each(|(name, path)| take(&name, &read_file(path)?))
     }
 }
 
@@ -82,8 +89,14 @@ impl fmt::Display for Files {
 }
 
 impl Version {
+    /// The names of the files that only one of the two has, or that differ.
+    pub(super) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Arc<str>> {
+        let paths = self.0.keys().chain(other.0.keys());
+        paths.filter(|path| self.0.get(*path) != other.0.get(*path)).map(|path| path.to_string_lossy().into())
+    }
+
     /// A file that was just emptied is most often one that is being written, as by `helm template >`.
-    pub fn check_not_truncated(&self, before: &Self) -> anyhow::Result<()> {
+    pub(super) fn check_not_truncated(&self, before: &Self) -> anyhow::Result<()> {
         let had_content = |path| before.0.get(path).is_some_and(|stamp| stamp.size > 0);
         match self.0.iter().find(|(path, stamp)| stamp.size == 0 && had_content(*path)) {
             Some((path, _)) => bail!("{}:1: the file is empty; to remove its objects, delete it", path.display()),

@@ -1,17 +1,19 @@
 //! Reads manifests from files, and does for them what the API server would: refuses mistakes, and fills in defaults.
 
+mod catalogue;
 mod components;
 mod files;
 mod yaml;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
-use anyhow::{anyhow, bail};
+use anyhow::anyhow;
+pub use catalogue::{Catalogue, Edit};
 pub use components::Components;
 pub use files::{Files, Version};
 use portico_translate::{
     DEFAULT_CONTROLLER_NAME, Id, Kind, ObjectKey, VERSIONS,
-    input::{Object, items, strict, text},
+    input::{Object, items, strict},
 };
 use serde_json::{Value, json};
 
@@ -92,7 +94,7 @@ impl Manifests {
         let Some(kind) = kind(api_version, name).map_err(|(field, message)| fault(&[field], message))? else {
             return Ok(());
         };
-        if text(&json["metadata"]["name"]).is_empty() {
+        if json["metadata"]["name"].is_null() || json["metadata"]["name"] == "" {
             return Err(fault(&["metadata"], "it needs a name".to_owned()));
         }
         apply_defaults(kind, &mut json);
@@ -100,43 +102,43 @@ impl Manifests {
         verdict?;
         let object = Object::decode(kind, &json);
         if let Some(first) = self.origins.insert(object.id.clone(), origin.clone()) {
-            return Err(fault(&["metadata", "name"], format!("{} is defined at {first} already", object.id)));
+            return Err(fault(&["metadata", "name"], defined_already(&object.id, &first)));
         }
         self.objects.push(object);
         Ok(())
     }
 
-    /// Our class, and every namespace that is in use.
     fn add_assumed(&mut self) {
-        let mut assumed = BTreeMap::from([(
-            Kind::GatewayClass.of(&ObjectKey::cluster(DEFAULT_CLASS)),
-            json!({"controllerName": DEFAULT_CONTROLLER_NAME}),
-        )]);
-        let namespaces = self.origins.keys().map(|id| &id.key.namespace).filter(|namespace| !namespace.is_empty());
-        assumed.extend(
-            namespaces.map(|namespace| (Kind::Namespace.of(&ObjectKey::cluster(namespace.clone())), Value::Null)),
-        );
-        for (id, spec) in assumed.into_iter().filter(|(id, _)| !self.origins.contains_key(id)) {
-            self.objects.push(Object::decode(id.kind, &json!({"metadata": {"name": id.key.name}, "spec": spec})));
-        }
+        self.objects.extend(assumed(self.origins.keys().map(|id| &id.key.namespace), &self.origins));
     }
 }
 
+/// Our class and the namespaces, but for those that are `defined`.
+fn assumed<'a>(namespaces: impl Iterator<Item = &'a Arc<str>>, defined: &BTreeMap<Id, Origin>) -> Vec<Object> {
+    let mut assumed = BTreeMap::from([(
+        Kind::GatewayClass.of(&ObjectKey::cluster(DEFAULT_CLASS)),
+        json!({"controllerName": DEFAULT_CONTROLLER_NAME}),
+    )]);
+    let namespaces = namespaces.filter(|namespace| !namespace.is_empty());
+    assumed
+        .extend(namespaces.map(|namespace| (Kind::Namespace.of(&ObjectKey::cluster(namespace.clone())), Value::Null)));
+    let assumed = assumed.into_iter().filter(|(id, _)| !defined.contains_key(id));
+    assumed
+        .map(|(id, spec)| Object::decode(id.kind, &json!({"metadata": {"name": id.key.name}, "spec": spec})))
+        .collect()
+}
+
+fn defined_already(id: &Id, first: &Origin) -> String {
+    format!("{id} is defined at {first} already")
+}
+
 impl Files {
-    pub fn load(&self, version: &Version) -> anyhow::Result<Manifests> {
+    /// Reads them once. [`Catalogue`] follows their changes.
+    pub fn load(&self) -> anyhow::Result<Manifests> {
         let mut manifests = Manifests::default();
-        self.read(version, |name, content| manifests.add_file(name, content))?;
+        self.read(&self.first_version()?, |_| true, |name, content| manifests.add_file(name, content))?;
         manifests.add_assumed();
         Ok(manifests)
-    }
-
-    /// Fails on a path that has nothing to read, which on the command line is a mistake.
-    pub fn load_first(&self) -> anyhow::Result<(Version, Manifests)> {
-        let version = self.version()?;
-        if self.is_empty(&version) {
-            bail!("there is no .yaml, .yml or .json file in {self}");
-        }
-        self.load(&version).map(|manifests| (version, manifests))
     }
 }
 

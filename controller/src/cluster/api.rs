@@ -64,7 +64,15 @@ impl Api {
         )
     }
 
+    /// A reference is free text, which must not become another path of the API.
     pub async fn get(&self, id: &Id) -> Result<Value, Error> {
+        let is_name = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+        };
+        if !is_name(&id.key.namespace) || !is_name(&id.key.name) {
+            return Err(Error::NotFound);
+        }
         self.send(self.request(id).get(&id.key.name, &GetParams::default())).await
     }
 

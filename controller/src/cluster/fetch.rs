@@ -50,7 +50,7 @@ impl Fetcher {
                 return Fetched::All;
             }
             let mut answers =
-                stream::iter(due).map(|id| async { (get(api, &id).await, id) }).buffer_unordered(CONCURRENCY);
+                stream::iter(due).map(|id| async { (api.get(&id).await, id) }).buffer_unordered(CONCURRENCY);
             let mut failed = Vec::new();
             while let Some((answer, id)) = answers.next().await {
                 match answer {
@@ -74,13 +74,4 @@ impl Fetcher {
             }
         }
     }
-}
-
-/// A reference is free text, which must not become another path of the API.
-async fn get(api: &Api, id: &Id) -> Result<serde_json::Value, Error> {
-    let is_name = |name: &str| {
-        name.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
-    };
-    if is_name(&id.key.namespace) && is_name(&id.key.name) { api.get(id).await } else { Err(Error::NotFound) }
 }

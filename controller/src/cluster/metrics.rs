@@ -1,6 +1,6 @@
 //! What the controller tells about itself.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use prometheus_client::{
     metrics::{counter::Counter, gauge::Gauge},
@@ -13,6 +13,8 @@ pub struct Metrics {
     pub synced: AtomicBool,
     pub leader: Gauge,
     pub gateways: Gauge,
+    pub objects_with_problems: Gauge,
+    pub translation_seconds: Counter<f64, AtomicU64>,
     pub proxies: Gauge,
     pub refused_streams: Counter,
     pub failed_writes: Counter,
@@ -25,6 +27,16 @@ impl Metrics {
         let registry = root.sub_registry_with_prefix("portico_controller");
         registry.register("leader", "Whether this replica is the one that writes", self.leader.clone());
         registry.register("gateways", "Gateways of this controller's classes", self.gateways.clone());
+        registry.register(
+            "objects_with_problems",
+            "Objects whose status names something to mend",
+            self.objects_with_problems.clone(),
+        );
+        registry.register(
+            "translation_seconds",
+            "Time spent on turning changes into configs",
+            self.translation_seconds.clone(),
+        );
         registry.register("connected_proxies", "Proxies that follow this replica", self.proxies.clone());
         registry.register("refused_streams", "Config streams whose token was refused", self.refused_streams.clone());
         registry.register("failed_writes", "Writes to the API server that failed", self.failed_writes.clone());

@@ -1,6 +1,6 @@
 //! `portico controller`: every replica watches, translates and serves proxies, and the leader alone writes.
 
-mod api;
+pub mod api;
 mod apply;
 mod authority;
 mod connection;
@@ -11,6 +11,7 @@ mod hub;
 mod leader;
 mod metrics;
 mod reconcile;
+pub mod release;
 mod status;
 mod stream;
 mod watch;

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use portico_translate::{Environment, Id, Kind, Platform, Translator};
@@ -39,6 +39,7 @@ pub struct Reconciler {
     writer: Writer,
     watches: BTreeMap<Kind, AbortHandle>,
     unlisted: BTreeSet<Kind>,
+    with_problems: HashSet<Id>,
     has_authority: bool,
     has_contact: bool,
     failed_fetches: u32,
@@ -64,6 +65,7 @@ impl Reconciler {
             puller: Puller::new(library),
             watches: BTreeMap::new(),
             unlisted: BTreeSet::new(),
+            with_problems: HashSet::new(),
             has_authority: false,
             has_contact: true,
             failed_fetches: 0,
@@ -82,8 +84,10 @@ impl Reconciler {
                 () = self.puller.progress(&mut self.translator) => {}
                 () = tokio::time::sleep(REFETCH), if self.failed_fetches > 0 => {}
             }
+            let began = Instant::now();
             if self.is_whole().await {
                 self.publish();
+                self.metrics.translation_seconds.inc_by(began.elapsed().as_secs_f64());
             }
         }
     }
@@ -111,6 +115,7 @@ impl Reconciler {
             // Before any proxy hears of the code. What the puller forgets here, the next round takes out of the plan.
             self.puller.update(&changes.code, &mut self.translator, self.writer.is_leader());
             self.writer.note(&changes);
+            self.note_problems(&changes.statuses);
             self.hub.publish(changes, self.translator.plan());
             if is_last {
                 break;
@@ -121,6 +126,17 @@ impl Reconciler {
             tracing::info!(gateways = self.translator.plan().configs.len(), "synced; serving proxies");
         }
         self.writer.dispatch(&self.api, &self.translator);
+    }
+
+    fn note_problems(&mut self, changed: &BTreeSet<Id>) {
+        for id in changed {
+            if self.translator.plan().statuses.get(id).is_some_and(|status| !status.problems().is_empty()) {
+                self.with_problems.insert(id.clone());
+            } else {
+                self.with_problems.remove(id);
+            }
+        }
+        self.metrics.objects_with_problems.set(self.with_problems.len() as i64);
     }
 
     fn take(&mut self, event: Event) {

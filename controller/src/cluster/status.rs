@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Error};
 
-const FINALIZER: &str = "gateway-exists-finalizer.gateway.networking.k8s.io";
+pub const FINALIZER: &str = "gateway-exists-finalizer.gateway.networking.k8s.io";
 /// The API server's limit for an Event's note.
 const MAX_NOTE_BYTES: usize = 1024;
 

@@ -110,11 +110,13 @@ impl Writer {
     /// The one thing that any replica writes. On the pod, a report reaches the leader, and outlasts it.
     pub fn report(&mut self, pod: Id, uid: String, mut report: Report) {
         let mut room = MAX_REPORT_BYTES;
-        report.apps.retain(|id, app| {
-            let left = room.checked_sub(json!({id.as_str(): app}).to_string().len());
+        let mut fits = |entry: serde_json::Value| {
+            let left = room.checked_sub(entry.to_string().len());
             room = left.unwrap_or(room);
             left.is_some()
-        });
+        };
+        report.apps.retain(|id, app| fits(json!({id.as_str(): app})));
+        report.key_failures.retain(|id, cause| fits(json!({id.as_str(): cause})));
         self.reports.insert(pod.clone(), (uid, report));
         self.due.insert(Job::Report(pod));
     }

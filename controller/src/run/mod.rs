@@ -13,9 +13,9 @@ use std::{
 use anyhow::{Context, bail};
 use futures_util::future::join_all;
 use portico_config::{Delta, Port};
-use portico_manifests::{Components, Files, Manifests, Origin, Version};
+use portico_manifests::{Catalogue, Components, Edit, Files, Version};
 use portico_server::{Options, Proxy};
-use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Id, Kind, ObjectKey, Platform, Translator};
+use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Kind, ObjectKey, Platform, Translator};
 use tracing::{error, info, warn};
 
 use crate::code::{Library, Puller};
@@ -40,7 +40,7 @@ struct Local {
     threads: NonZeroUsize,
     translator: Translator,
     puller: Puller,
-    origins: BTreeMap<Id, Origin>,
+    catalogue: Catalogue,
     proxies: BTreeMap<ObjectKey, Proxy>,
     announced: BTreeSet<(ObjectKey, Port)>,
 }
@@ -51,18 +51,19 @@ type Seen = (Result<Version, String>, Components);
 pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let mut termination = std::pin::pin!(crate::termination()?);
     let files = Files::open(&arguments.manifests)?;
-    let (mut loaded, mut manifests) = files.load_first()?;
-    let mut seen = (Ok(loaded.clone()), Components::read(&mut manifests));
+    let (version, mut catalogue) = (files.first_version()?, Catalogue::default());
+    let everything = catalogue.update(&files, version.clone())?;
+    let mut seen = (Ok(version), catalogue.components().clone());
     let mut local = Local {
         address: arguments.address,
         threads: arguments.threads.unwrap_or_else(portico_server::default_threads),
         translator: Translator::new(Environment::with_every_crd(DEFAULT_CONTROLLER_NAME.to_owned(), Platform::Local)),
         puller: Puller::new(Arc::new(Library::new(&std::env::temp_dir())?)),
-        origins: BTreeMap::new(),
+        catalogue,
         proxies: BTreeMap::new(),
         announced: BTreeSet::new(),
     };
-    local.serve(manifests).await?;
+    local.serve(everything).await?;
     local.check_any_bound()?;
 
     loop {
@@ -74,14 +75,10 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
                 continue;
             }
         }
-        let reloaded = seen.0.clone().map_err(anyhow::Error::msg).and_then(|version| {
-            version.check_not_truncated(&loaded)?;
-            Ok((files.load(&version)?, version))
-        });
-        match reloaded {
-            Ok((mut manifests, version)) => {
-                (loaded, seen.1) = (version, Components::read(&mut manifests));
-                local.serve(manifests).await?;
+        match seen.0.clone().map_err(anyhow::Error::msg).and_then(|version| local.catalogue.update(&files, version)) {
+            Ok(edit) => {
+                seen.1 = local.catalogue.components().clone();
+                local.serve(edit).await?;
                 info!("reloaded");
             }
             Err(error) => error!("{error:#} (the last good config is still served)"),
@@ -109,17 +106,14 @@ async fn next_change(files: &Files, seen: &Seen) -> Seen {
 }
 
 impl Local {
-    async fn serve(&mut self, Manifests { objects, origins }: Manifests) -> anyhow::Result<()> {
-        let present: BTreeSet<&Id> = objects.iter().map(|object| &object.id).collect();
-        let gone: Vec<Id> = self.translator.ids().filter(|id| !present.contains(id)).cloned().collect();
+    async fn serve(&mut self, Edit { gone, objects }: Edit) -> anyhow::Result<()> {
+        let gateways: Vec<_> = objects.iter().map(|it| &it.id).filter(|id| id.kind == Kind::Gateway).cloned().collect();
         gone.iter().for_each(|id| self.translator.remove(id));
         objects.into_iter().for_each(|object| self.translator.insert(object));
-        self.origins = origins;
         self.publish().await?;
         let plan = self.translator.plan();
-        for (id, origin) in
-            self.origins.iter().filter(|(id, _)| id.kind == Kind::Gateway && !plan.configs.contains_key(&id.key))
-        {
+        let foreign = gateways.iter().filter(|id| !plan.configs.contains_key(&id.key));
+        for (id, origin) in foreign.filter_map(|id| Some((id, self.catalogue.origin(id)?))) {
             warn!("{origin}: {id}: it is not served, since its class is not Portico's");
         }
         if plan.configs.is_empty() {
@@ -134,7 +128,7 @@ impl Local {
 
         let plan = self.translator.plan();
         for id in &changes.statuses {
-            let (Some(origin), Some(status)) = (self.origins.get(id), plan.statuses.get(id)) else { continue };
+            let (Some(origin), Some(status)) = (self.catalogue.origin(id), plan.statuses.get(id)) else { continue };
             let orphaned = status
                 .has_no_parent()
                 .then(|| "spec.parentRefs names no Gateway or ListenerSet that is served here".to_owned());
@@ -143,6 +137,10 @@ impl Local {
             }
         }
 
+        if changes.configs.values().any(|delta| delta.as_ref().is_none_or(|delta| delta.settings.is_some())) {
+            // All Gateways share one log.
+            portico_admin::log::set_level(plan.configs.values().filter_map(|config| config.settings.log_level).max());
+        }
         // Ports are given up first, since another Gateway may be about to take them.
         let (removed, changed): (Vec<_>, Vec<_>) = changes.configs.into_iter().partition(|(_, delta)| delta.is_none());
         for (gateway, delta) in removed.into_iter().chain(changed) {

@@ -4,9 +4,13 @@
 
 mod apps;
 mod examples;
+mod explain;
 mod manifests;
 mod peers;
+mod policies;
 mod process;
 mod protocols;
 mod render;
 mod run;
+mod status;
+mod telemetry;

@@ -53,6 +53,31 @@ pub fn object(kind: &str, name: &str, spec: &str) -> String {
     )
 }
 
+pub fn policy(kind: &str, name: &str, fields: &str) -> String {
+    let target = format!("{{group: gateway.networking.k8s.io, kind: {kind}, name: {name}}}");
+    ours("TrafficPolicy", name, &format!("targetRefs: [{target}], {fields}"))
+}
+
+/// An HTTP Gateway with these `proxy` parameters.
+pub fn gateway_with(port: u16, proxy: &str) -> String {
+    let reference = "infrastructure: {parametersRef: {group: gateway.portico.dev, kind: GatewayParameters, name: web}}";
+    object("Gateway", "web", &format!("{reference}, listeners: [{{name: http, protocol: HTTP, port: {port}}}]"))
+        + &ours("GatewayParameters", "web", &format!("proxy: {{{proxy}}}"))
+}
+
+pub fn ours(kind: &str, name: &str, spec: &str) -> String {
+    object(kind, name, spec).replacen("gateway.networking.k8s.io/v1", "gateway.portico.dev/v1alpha1", 1)
+}
+
+/// The whole response to a request with these lines after its first.
+pub fn exchange(port: u16, request: &str, lines: &str) -> String {
+    let mut stream = connect(port);
+    write!(stream, "{request} HTTP/1.1\r\nHost: shop.test\r\nConnection: close\r\n{lines}\r\n").unwrap();
+    let mut response = Vec::new();
+    stream.read_to_end(&mut response).unwrap();
+    String::from_utf8_lossy(&response).into_owned()
+}
+
 pub fn connect(port: u16) -> TcpStream {
     let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();

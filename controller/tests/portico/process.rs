@@ -35,14 +35,28 @@ pub fn render(manifests: impl AsRef<[u8]>) -> Rendered {
 }
 
 pub fn render_path(path: &Path, stdin: &[u8]) -> Rendered {
-    let mut child = portico().args(["render", "-f"]).arg(path).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(stdin).unwrap();
+    output(&["render", "-f", path.to_str().unwrap()], stdin)
+}
+
+/// Of a command that reads these manifests.
+pub fn inspect(arguments: &[&str], manifests: &str) -> Rendered {
+    output(&[arguments, &["-f", "-"]].concat(), manifests.as_bytes())
+}
+
+pub fn output(arguments: &[&str], stdin: &[u8]) -> Rendered {
+    let mut child = portico().args(arguments).spawn().unwrap();
+    // A command that is refused reads nothing.
+    let _ = child.stdin.take().unwrap().write_all(stdin);
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Rendered { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 impl Rendered {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+
     pub fn documents(&self) -> Vec<Value> {
         assert_eq!(self.code, Some(0), "{}", self.stderr);
         serde_saphyr::from_multiple(&self.stdout).unwrap()
@@ -89,6 +103,14 @@ impl Running {
                 return line;
             }
         }
+    }
+
+    /// Nothing reads it until this is called.
+    pub fn stdout(&mut self) -> impl Iterator<Item = String> + use<> {
+        let (sender, lines) = mpsc::channel();
+        let stdout = BufReader::new(self.child.stdout.take().unwrap());
+        thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        std::iter::from_fn(move || lines.recv_timeout(PATIENCE).ok())
     }
 
     pub fn terminate(&self) {

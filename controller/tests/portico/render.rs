@@ -2,7 +2,7 @@
 
 use crate::{
     peers::*,
-    process::{Running, render},
+    process::{Running, inspect, render},
 };
 
 #[test]
@@ -40,7 +40,10 @@ fn text_that_looks_like_another_type_stays_text() {
 fn events_go_to_standard_error() {
     let spec = "infrastructure: {labels: {pod-template-hash: a}}, listeners: [{name: http, protocol: HTTP, port: 80}]";
     let stderr = render(object("Gateway", "web", spec)).stderr;
-    assert!(stderr.starts_with("warning: Gateway default/web: ReservedKey: spec.infrastructure.labels"), "{stderr}");
+    assert!(
+        stderr.starts_with("warning: <stdin>:2: Gateway default/web: ReservedKey: spec.infrastructure.labels"),
+        "{stderr}"
+    );
 }
 
 #[test]
@@ -89,4 +92,57 @@ fn no_error_quotes_a_secret() {
         }
     }
     assert!(leaks.is_empty(), "{leaks:#?}");
+}
+
+#[test]
+fn it_fails_when_anything_is_not_accepted() {
+    let routed = |fields: &str| http_gateway(80) + &object("HTTPRoute", "app", fields);
+    let no_backend = routed("parentRefs: [{name: web}], rules: [{backendRefs: [{name: gone, port: 80}]}]");
+    for (manifests, cause) in [
+        (routed("parentRefs: [{name: web, port: 81}]"), "NoMatchingParent"),
+        (routed("parentRefs: [{name: wbe}]"), "Gateway default/wbe is not among"),
+        (
+            routed("parentRefs: [{name: web}], rules: [{}, {matches: [{path: {type: RegularExpression, value: (}}]}]"),
+            "Dropped Rule",
+        ),
+        (gateway("{name: a, protocol: HTTP, port: 80}, {name: b, protocol: QUIC, port: 81}"), "UnsupportedProtocol"),
+        (gateway_with(80, "timeouts: {idle: 0s}"), "InvalidParameters"),
+        (http_gateway(80) + &policy("HTTPRoute", "gone", ""), "TargetNotFound"),
+    ] {
+        let rendered = render(manifests);
+        assert!(
+            rendered.code == Some(3)
+                && rendered.stderr.starts_with("error: <stdin>:")
+                && rendered.stderr.contains(cause),
+            "{}",
+            rendered.stderr
+        );
+    }
+    assert_eq!(
+        [inspect(&["render"], &no_backend).code, inspect(&["render", "--strict"], &no_backend).code],
+        [Some(0), Some(3)]
+    );
+}
+
+#[test]
+fn it_shows_which_layer_set_each_parameter() {
+    let class = "controllerName: gateway.portico.dev/controller, parametersRef: {group: gateway.portico.dev, kind: GatewayClassParameters, name: c}";
+    let base = "service: {loadBalancerClass: a.test/lb}, workload: {replicas: 2, threads: 1}, pools: [{name: a, threads: 2}], proxy: {timeouts: {idle: 1m}}";
+    let overlay = "service: {type: ClusterIP}, workload: {autoscaling: {maxReplicas: 3}}, proxy:";
+    let manifests = object("GatewayClass", "portico", class)
+        + &ours("GatewayClassParameters", "c", base)
+        + &gateway_with(80, "logLevel: warn").replace("proxy:", overlay);
+    let table = inspect(&["render", "--layers"], &manifests).stdout;
+    let rows: Vec<String> = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    for row in [
+        "service.type GatewayParameters ClusterIP",
+        "pools[a].threads GatewayClassParameters pool 2",
+        "pools[a].autoscaling.maxReplicas GatewayParameters workload 3",
+        "pools[a].kind default Deployment",
+        "proxy.timeouts.idle GatewayClassParameters 1m",
+        "proxy.timeouts.connect default 5s",
+    ] {
+        assert!(rows.iter().any(|found| found == row), "no {row:?} in\n{table}");
+    }
+    assert!(!table.contains("loadBalancerClass") && !table.contains(".replicas"), "{table}");
 }

@@ -61,6 +61,23 @@ fn follows_the_files_of_a_folder_as_they_come_and_go() {
 }
 
 #[test]
+fn an_object_moves_between_files_by_way_of_being_in_both() {
+    let port = free_port();
+    let files = [("gateway.yaml", &*http_gateway(port)), ("old.yaml", &route("HTTPRoute", "app", "", backend("old")))];
+    let mut running = Running::start(&files, &["-f", "."]);
+    running.says("is listening on");
+
+    running.write("new.yaml", &route("HTTPRoute", "app", "", backend("new")));
+    let line = running.says("the last good config is still served");
+    assert!(line.contains("new.yaml:") && line.contains("is defined at ./old.yaml:"), "{line}");
+    assert_eq!(get(port, "any.test"), "200 old");
+
+    fs::remove_file(running.folder.path().join("old.yaml")).unwrap();
+    running.says("reloaded");
+    assert_eq!(get(port, "any.test"), "200 new");
+}
+
+#[test]
 fn an_edit_reaches_a_connection_that_is_open() {
     let port = free_port();
     let mut running = Running::serve(&site(port, "old"));

@@ -1,18 +1,20 @@
 //! Keeps the plan current by running only the units that a change reaches.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     mem,
     sync::Arc,
 };
 
-use portico_config::{Config, Delta, RouteId};
+use portico_config::{Config, Delta};
 
 use crate::{
     Changes, Environment, Id, Kind, ObjectKey, Plan,
     app::{self, Pulled},
     attach, backend, backend_tls, class, gateway,
     input::Object,
+    parameters::{self, Provenance},
+    policy,
     provision::{self, Outcome},
     route::{self, Footprint},
     status::{self, Status},
@@ -27,7 +29,7 @@ pub struct Translator {
     store: Store,
     derived: Derived,
     tracker: Tracker,
-    footprints: HashMap<Id, Vec<Footprint>>,
+
     staged: BTreeMap<ObjectKey, Staged>,
     plan: Plan,
     changes: Changes,
@@ -47,7 +49,7 @@ impl Translator {
             store: Store::default(),
             derived: Derived::default(),
             tracker: Tracker::default(),
-            footprints: HashMap::new(),
+
             staged: BTreeMap::new(),
             plan: Plan::default(),
             changes: Changes::default(),
@@ -123,6 +125,12 @@ impl Translator {
         &self.plan
     }
 
+    /// The parameters that a Gateway runs with, and the layer that set each.
+    pub fn provenance(&self, gateway: &ObjectKey) -> Vec<Provenance> {
+        let best = self.derived.gateways.get(gateway).and_then(|gateway| Some((gateway, gateway.parameters.first()?)));
+        best.map(|(gateway, best)| parameters::provenance(best, &gateway.infrastructure)).unwrap_or_default()
+    }
+
     fn replace(&mut self, id: &Id, object: Option<Object>) {
         if self.store.get(id) == object.as_ref() {
             return;
@@ -147,6 +155,7 @@ impl Translator {
             ],
             Kind::ListenerSet => vec![Unit::Parent(id()), Unit::Status(id())],
             Kind::BackendTlsPolicy => vec![Unit::Status(id())],
+            Kind::TrafficPolicy => vec![Unit::Policy(key()), Unit::Status(id())],
             Kind::WasmApp => vec![Unit::Route(id()), Unit::App(key()), Unit::Provision(id()), Unit::Status(id())],
             kind if kind.is_route() => vec![Unit::Route(id())],
             _ => Vec::new(),
@@ -167,6 +176,7 @@ impl Translator {
             Unit::Class(key) => exists(&Kind::GatewayClass.of(key)),
             Unit::Gateway(key) | Unit::Hosts(key) | Unit::AppPorts(key) => exists(&Kind::Gateway.of(key)),
             Unit::App(key) => exists(&Kind::WasmApp.of(key)),
+            Unit::Policy(key) => exists(&Kind::TrafficPolicy.of(key)),
             Unit::Parent(id) | Unit::Route(id) | Unit::Status(id) => exists(id),
             Unit::Backend(user) => self.derived.users.count(&user.1.target(), user) > 0,
             Unit::Provision(id) => exists(id) || !self.store.list(&Index::GeneratedFor(id.clone())).is_empty(),
@@ -198,7 +208,21 @@ impl Translator {
             Unit::Route(id) => {
                 let routed = self.track(unit, |view| route::translate(view, id));
                 self.place_route(id, routed);
-                false
+                true
+            }
+            Unit::Policy(key) => {
+                let placements = self.track(unit, |view| policy::place(view, key));
+                let old = self.derived.policies.get(key).into_iter().flatten().map(|(gateway, _)| (gateway, None));
+                let new = placements.iter().flatten().map(|(gateway, policy)| (gateway, Some(policy.clone())));
+                for (gateway, policy) in old.chain(new) {
+                    self.staged
+                        .entry(gateway.clone())
+                        .or_default()
+                        .gateway
+                        .policies
+                        .insert(policy::policy_id(key), policy);
+                }
+                set(&mut self.derived.policies, key, placements)
             }
             Unit::Hosts(key) => {
                 let hosts = self.track(unit, |view| provision::hosts(view, key));
@@ -256,8 +280,8 @@ impl Translator {
     fn place_route(&mut self, id: &Id, routed: Option<route::Routed>) {
         let (status, placements) = routed.map(|routed| (routed.status, routed.placements)).unzip();
         self.set_status(id, status);
-        let route_id = RouteId::new(format!("{}/{}", id.kind.name(), id.key));
-        let old = self.footprints.get(id).into_iter().flatten().map(|footprint| (&footprint.gateway, None));
+        let route_id = route::route_id(id);
+        let old = self.derived.footprints.get(id).into_iter().flatten().map(|footprint| (&footprint.gateway, None));
         let (footprints, routes): (Vec<_>, Vec<_>) = placements.into_iter().flatten().unzip();
         let new = footprints.iter().zip(routes).map(|(footprint, route)| (&footprint.gateway, Some(Arc::new(route))));
         for (gateway, route) in old.chain(new) {
@@ -267,7 +291,7 @@ impl Translator {
     }
 
     fn set_footprints(&mut self, id: &Id, mut new: Vec<Footprint>) {
-        let old = self.footprints.remove(id).unwrap_or_default();
+        let old = self.derived.footprints.remove(id).unwrap_or_default();
         if new != old {
             // Adding first keeps what both use from passing through zero.
             new.iter().for_each(|footprint| self.count(footprint, 1));
@@ -275,7 +299,7 @@ impl Translator {
         }
         if !new.is_empty() {
             new.shrink_to_fit();
-            self.footprints.insert(id.clone(), new);
+            self.derived.footprints.insert(id.clone(), new);
         }
     }
 
@@ -300,6 +324,7 @@ fn status_of(view: &View, id: &Id) -> Option<Status> {
         Kind::Gateway => status::gateway::of_gateway(view, &id.key),
         Kind::ListenerSet => status::gateway::of_set(view, id),
         Kind::WasmApp => app::status(view, id),
+        Kind::TrafficPolicy => policy::status(view, id),
         _ => backend_tls::status(view, id),
     }
 }

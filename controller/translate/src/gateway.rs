@@ -7,7 +7,7 @@ use std::{
 };
 
 use gateway_api::experimental::gateways::{GatewayListeners, GatewaySpec};
-use portico_config::{Certificate, Port, Settings};
+use portico_config::{AccessLogFormat, Certificate, Port, ProxyProtocol, Settings};
 
 use crate::{
     Id, Kind, ObjectKey,
@@ -88,11 +88,19 @@ pub fn translate(view: &View, key: &ObjectKey) -> Option<Gateway> {
         candidates.iter().find(|candidate| Some(&candidate.layers) == recorded.as_ref()).or(candidates.first());
     let pools = applied.map_or(&[][..], |applied| &applied.resolved.pools);
     let hosting = Hosting::of(view, key, candidates.first(), pools, &ports_of(&listeners));
-    let settings = Settings {
+    let mut settings = Settings {
         egress: hosting.egress.clone(),
         backend_certificate: backend_certificate.clone().ok().flatten(),
         ..candidates.first().map(|best| best.resolved.settings.clone()).unwrap_or_default()
     };
+    if let Some(tracing) = &mut settings.tracing {
+        tracing.service = key.to_string();
+    }
+    if let Some(ProxyProtocol { ports, .. }) = &mut settings.proxy_protocol {
+        // Never the ports of apps' own Services, which no load balancer stands before.
+        let own = ports_of(&listeners).into_iter().map(|port| port.number);
+        *ports = own.filter(|port| ports.is_empty() || ports.contains(port)).collect();
+    }
     let addresses = addresses(spec);
     let unusable = input.spec.as_ref().err().map(|error| Problem::new("Invalid", error)).or(addresses.clone().err());
     if unusable.is_some() {
@@ -123,7 +131,14 @@ pub fn stage(old: Option<&Gateway>, new: Option<&Gateway>, staged: &mut Staged) 
     }
     if let Some(new) = new {
         delta.settings = Some(new.settings.clone());
-        staged.wasm.settings = Some(Arc::new(Settings { backend_certificate: None, ..Settings::clone(&new.settings) }));
+        // The pods before a Wasm pool have logged and traced its requests already.
+        staged.wasm.settings = Some(Arc::new(Settings {
+            backend_certificate: None,
+            proxy_protocol: None,
+            access_log: AccessLogFormat::None,
+            tracing: None,
+            ..Settings::clone(&new.settings)
+        }));
         staged.wasm.listeners.extend([Hosting::pool_listener()]);
         delta
             .listeners

@@ -84,6 +84,7 @@ kinds! {
     GatewayClassParameters = portico_crds::GROUP, "v1alpha1", "GatewayClassParameters", "gatewayclassparameters";
     GatewayParameters = portico_crds::GROUP, "v1alpha1", "GatewayParameters", "gatewayparameters";
     WasmApp = portico_crds::GROUP, "v1alpha1", "WasmApp", "wasmapps";
+    TrafficPolicy = portico_crds::GROUP, "v1alpha1", "TrafficPolicy", "trafficpolicies";
     Namespace = "", "v1", "Namespace", "namespaces";
     Node = "", "v1", "Node", "nodes";
     Secret = "", "v1", "Secret", "secrets";
@@ -159,6 +160,7 @@ impl Kind {
     }
 
     pub fn has_status(self) -> bool {
-        self == Self::WasmApp || (self.group() == GATEWAY_GROUP && self != Self::ReferenceGrant)
+        matches!(self, Self::WasmApp | Self::TrafficPolicy)
+            || (self.group() == GATEWAY_GROUP && self != Self::ReferenceGrant)
     }
 }

@@ -37,6 +37,10 @@ pub struct Frontend<'a> {
     pub spec: Option<&'a GatewayTlsFrontend>,
 }
 
+pub fn listener_id(owner: &Id, name: &str) -> ListenerId {
+    ListenerId::new(if owner.kind == Kind::Gateway { name.to_owned() } else { format!("{}/{name}", owner.key) })
+}
+
 pub fn translate(view: &View, owner: &Id, index: usize, spec: &GatewayListeners, frontend: &Frontend) -> Listener {
     let field = format!("spec.listeners[{index}]");
     let mut unresolved = Vec::new();
@@ -44,10 +48,7 @@ pub fn translate(view: &View, owner: &Id, index: usize, spec: &GatewayListeners,
     let hostname = spec.hostname.as_deref().map(Hostname::parse).transpose();
     let namespaces = spec.allowed_routes.as_ref().map(|allowed| &allowed.namespaces);
     let slot = Slot {
-        id: match owner.kind {
-            Kind::Gateway => ListenerId::new(spec.name.as_str()),
-            _ => ListenerId::new(format!("{}/{}", owner.key, spec.name)),
-        },
+        id: listener_id(owner, &spec.name),
         name: spec.name.clone(),
         port: spec.port,
         hostname: hostname

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use portico_config::{Attachment, Filter, ListenerId, Route, RouteKind, Rule, Target};
+use portico_config::{Attachment, Filter, ListenerId, Route, RouteId, RouteKind, Rule, Target};
 
 use crate::{
     GATEWAY_GROUP, Id, Kind, ObjectKey, attach,
@@ -32,6 +32,10 @@ struct Resolved {
     rules: Vec<Rule>,
     backends: Vec<BackendKey>,
     problem: Option<Problem>,
+}
+
+pub fn route_id(id: &Id) -> RouteId {
+    RouteId::new(format!("{}/{}", id.kind.name(), id.key))
 }
 
 pub fn translate(view: &View, id: &Id) -> Option<Routed> {

@@ -17,6 +17,7 @@ pub enum Index {
     GrantsInNamespace(Arc<str>),
     SlicesOfService(ObjectKey),
     PoliciesOfService(ObjectKey),
+    TrafficPoliciesOf(Id),
     AppsOfGateway(ObjectKey),
     GeneratedFor(Id),
     FailuresOfWorkload(ObjectKey),
@@ -70,6 +71,9 @@ fn indexes(object: &Object) -> Vec<Index> {
         Body::Grant(_) => vec![Index::GrantsInNamespace(key.namespace.clone())],
         Body::EndpointSlice(slice) => slice.service.iter().cloned().map(Index::SlicesOfService).collect(),
         Body::TlsPolicy(policy) => policy.targets.iter().map(|t| Index::PoliciesOfService(t.service.clone())).collect(),
+        Body::TrafficPolicy(policy) => {
+            policy.targets.iter().map(|to| Index::TrafficPoliciesOf(to.id.clone())).collect()
+        }
         Body::Failure(failure) => {
             vec![Index::FailuresOfWorkload(key.sibling(failure.workload_name.as_str()))]
         }

@@ -40,6 +40,9 @@ pub fn certificate(view: &View, from: &Id, to: &Reference, invalid: &'static str
     // The parser's own error can quote the key.
     let key =
         PrivateKeyDer::from_pem_slice(key_pem.as_bytes()).map_err(|_| problem("tls.key is no PEM-encoded key"))?;
+    let not_after = chain
+        .first()
+        .and_then(|leaf| Some(x509_parser::parse_x509_certificate(leaf).ok()?.1.validity().not_after.timestamp()));
     CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider()).map_err(
         |error| match error {
             rustls::Error::InconsistentKeys(_) => problem("tls.key is not the key of the first certificate in tls.crt"),
@@ -47,7 +50,7 @@ pub fn certificate(view: &View, from: &Id, to: &Reference, invalid: &'static str
             _ => problem("tls.key is not an RSA key of 2048 bits or more, an ECDSA key or an Ed25519 key"),
         },
     )?;
-    Ok(Certificate { name: id.key.to_string(), chain_pem, key_pem: Sensitive(key_pem) })
+    Ok(Certificate { name: id.key.to_string(), chain_pem, key_pem: Sensitive(key_pem), not_after })
 }
 
 pub fn ca_bundle(view: &View, from: &Id, to: &Reference, wrong_kind: &'static str) -> Result<String, Problem> {

@@ -16,7 +16,9 @@ use crate::{
     class::Class,
     gateway::Gateway,
     input::{Body, Object},
+    policy::Placements,
     provision::{Health, HostPod, Outcome},
+    route::Footprint,
     store::{Index, Store},
 };
 
@@ -28,6 +30,7 @@ pub enum Unit {
     Parent(Id),
     /// Or a WasmApp, whose own Service uses it as a route would.
     Route(Id),
+    Policy(ObjectKey),
     Hosts(ObjectKey),
     AppPorts(ObjectKey),
     App(ObjectKey),
@@ -57,6 +60,9 @@ pub struct Derived {
     pub hosts: BTreeMap<ObjectKey, Vec<HostPod>>,
     pub app_ports: BTreeMap<ObjectKey, AppPorts>,
     pub apps: BTreeMap<ObjectKey, App>,
+    /// What each route, and each WasmApp with a Service, uses of its Gateways.
+    pub footprints: HashMap<Id, Vec<Footprint>>,
+    pub policies: BTreeMap<ObjectKey, Placements>,
     pub outcomes: BTreeMap<Id, Outcome>,
     pub pulls: BTreeMap<ObjectKey, Pulled>,
     pub attached_routes: Tally<ObjectKey, ListenerId>,
@@ -148,6 +154,12 @@ impl<'a> View<'a> {
     pub fn parent(&self, id: &Id) -> Option<&'a Parent> {
         self.note(Fact::Result(Unit::Parent(id.clone())));
         self.derived.parents.get(id)
+    }
+
+    /// Those that a route is attached to.
+    pub fn gateways_of(&self, route: &Id) -> impl Iterator<Item = &'a ObjectKey> + use<'a> {
+        self.note(Fact::Result(Unit::Route(route.clone())));
+        self.derived.footprints.get(route).into_iter().flatten().map(|footprint| &footprint.gateway)
     }
 
     pub fn health(&self, gateway: &ObjectKey) -> Option<&'a Health> {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{App, Sensitive, exact, is_default};
+use crate::{App, Sensitive, Url, exact, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -72,4 +72,15 @@ pub struct BackendTls {
     /// The certificate must carry one of these or of `uri_sans`.
     pub dns_sans: Vec<String>,
     pub uri_sans: Vec<String>,
+}
+
+impl BackendTls {
+    pub fn of(url: &Url, ca_pem: Option<&str>) -> Self {
+        Self {
+            hostname: url.host.clone(),
+            ca_pem: ca_pem.map(str::to_owned),
+            dns_sans: Vec::new(),
+            uri_sans: Vec::new(),
+        }
+    }
 }

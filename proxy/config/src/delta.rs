@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backend, BackendId, Listener, ListenerId, Route, RouteId, Settings};
+use crate::{Backend, BackendId, Listener, ListenerId, Policy, PolicyId, Route, RouteId, Settings};
 
 pub type Table<K, V> = BTreeMap<K, Arc<V>>;
 /// `None` removes the entry.
@@ -16,9 +16,10 @@ pub struct Config {
     pub listeners: Table<ListenerId, Listener>,
     pub routes: Table<RouteId, Route>,
     pub backends: Table<BackendId, Backend>,
+    pub policies: Table<PolicyId, Policy>,
 }
 
-/// Applied whole or not at all. A route and the backends that it needs are in the same delta.
+/// Applied whole or not at all. A route, its policies and the backends that it needs are in the same delta.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Delta {
@@ -28,6 +29,7 @@ pub struct Delta {
     pub listeners: Changes<ListenerId, Listener>,
     pub routes: Changes<RouteId, Route>,
     pub backends: Changes<BackendId, Backend>,
+    pub policies: Changes<PolicyId, Policy>,
 }
 
 impl Config {
@@ -41,6 +43,7 @@ impl Config {
             listeners: all(&self.listeners),
             routes: all(&self.routes),
             backends: all(&self.backends),
+            policies: all(&self.policies),
         }
     }
 
@@ -56,6 +59,7 @@ impl Config {
             listeners: apply(&mut self.listeners, delta.listeners, delta.reset),
             routes: apply(&mut self.routes, delta.routes, delta.reset),
             backends: apply(&mut self.backends, delta.backends, delta.reset),
+            policies: apply(&mut self.policies, delta.policies, delta.reset),
         }
     }
 }
@@ -75,6 +79,7 @@ impl Delta {
         self.listeners.extend(later.listeners);
         self.routes.extend(later.routes);
         self.backends.extend(later.backends);
+        self.policies.extend(later.policies);
     }
 }
 

@@ -33,6 +33,11 @@ id! {
     ListenerId
 }
 id! {
+    /// `namespace/name`.
+    PolicyId
+}
+
+id! {
     /// `Kind/namespace/name`.
     RouteId
 }

@@ -10,12 +10,15 @@ mod egress;
 mod filter;
 mod hostname;
 mod id;
+pub mod jwks;
 mod listener;
 pub mod matcher;
 pub mod pattern;
+mod policy;
 mod route;
 mod settings;
 pub mod stream;
+mod url;
 
 pub use app::*;
 pub use backend::*;
@@ -25,8 +28,10 @@ pub use filter::*;
 pub use hostname::*;
 pub use id::*;
 pub use listener::*;
+pub use policy::*;
 pub use route::*;
 pub use settings::*;
+pub use url::*;
 
 /// A decoded list has room for four, and most hold one: over thousands of routes that is megabytes.
 fn exact<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {

@@ -83,6 +83,9 @@ pub struct Certificate {
     pub name: String,
     pub chain_pem: String,
     pub key_pem: Sensitive,
+    /// When the first of the chain expires, in Unix seconds.
+    #[serde(default)]
+    pub not_after: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

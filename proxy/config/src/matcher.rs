@@ -8,11 +8,13 @@ mod hosts;
 mod index;
 pub mod path;
 mod paths;
+mod policies;
 
 use std::borrow::Cow;
 
 pub use hosts::{HostMap, host_of};
 pub use index::{Entry, Found, RouteIndex};
+pub use policies::{Attached, Governing, PolicyEntry, PolicyIndex};
 
 /// A hash map whose clones share their nodes.
 pub type SharedMap<K, V> = rpds::HashTrieMapSync<K, V, foldhash::fast::RandomState>;

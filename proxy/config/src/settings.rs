@@ -1,8 +1,9 @@
 //! What holds for a whole Gateway, and changes live.
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, Egress};
+use crate::{Certificate, Egress, Url};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,8 +21,50 @@ pub struct Settings {
     pub connect_timeout_ms: u64,
     /// For all running guests together.
     pub wasm_memory_budget_bytes: u64,
-    /// What guests may reach. `None`, outside a cluster, permits every address.
+    /// What guests and fetches of keys may reach. `None`, outside a cluster, permits every address.
     pub egress: Option<Egress>,
+    /// Whose `X-Forwarded-*` are believed.
+    pub trusted_proxies: Vec<IpNet>,
+    pub proxy_protocol: Option<ProxyProtocol>,
+    pub preserve_header_case: bool,
+    /// `None` leaves the level that the process started with.
+    pub log_level: Option<LogLevel>,
+    pub access_log: AccessLogFormat,
+    pub tracing: Option<Tracing>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProxyProtocol {
+    pub is_required: bool,
+    pub ports: Vec<u16>,
+    pub trusted_sources: Vec<IpNet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    #[serde(other)]
+    Trace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AccessLogFormat {
+    None,
+    Text,
+    #[serde(other)]
+    Json,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tracing {
+    /// Spoken to in gRPC if its target is `/`, and else in HTTP.
+    pub collector: Url,
+    pub sample_percent: f64,
+    /// The `namespace/name` of the Gateway.
+    pub service: String,
 }
 
 impl Default for Settings {
@@ -35,6 +78,12 @@ impl Default for Settings {
             connect_timeout_ms: 5_000,
             wasm_memory_budget_bytes: 512 << 20,
             egress: None,
+            trusted_proxies: Vec::new(),
+            proxy_protocol: None,
+            preserve_header_case: false,
+            log_level: None,
+            access_log: AccessLogFormat::None,
+            tracing: None,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BackendId, Delta, Digest, Port, Sensitive, is_default};
+use crate::{BackendId, Delta, Digest, PolicyId, Port, Sensitive, is_default};
 
 /// The name in the controller's certificate, whatever address it is dialled at.
 pub const SERVER_NAME: &str = "controller.gateway.portico.dev";
@@ -75,6 +75,9 @@ pub struct Report {
     /// The apps whose wanted code is ready, or has failed.
     #[serde(skip_serializing_if = "is_default")]
     pub apps: BTreeMap<BackendId, AppReport>,
+    /// Why the last fetch of a policy's keys failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key_failures: BTreeMap<PolicyId, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

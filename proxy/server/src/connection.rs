@@ -9,11 +9,13 @@ use crate::{
     accept::Accepted,
     drain::{self, Drain},
     http1, http2,
+    proxy_protocol::{self, Ends},
     relay::relay,
     snapshot::{Listener, PortKind},
+    telemetry::Record,
     timer::IdleTimer,
     tls::{Hello, Session},
-    upstream,
+    upstream::{Destination, open_stream},
     wire::Wire,
     worker::Worker,
 };
@@ -25,6 +27,7 @@ const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2";
 pub struct Client {
     pub worker: Rc<Worker>,
     pub port: u16,
+    /// Behind the PROXY protocol, the one that it names.
     pub peer: SocketAddr,
     /// The peer's address, written out once for all its requests.
     pub address: String,
@@ -39,9 +42,34 @@ enum Established {
     Stream { wire: Wire, listener: std::sync::Arc<Listener>, server_name: String },
 }
 
+/// The ends of a connection as its client sees them.
+#[derive(Clone, Copy)]
+struct Origin {
+    peer: SocketAddr,
+    /// `None` is the socket's own.
+    destination: Option<SocketAddr>,
+}
+
+impl Origin {
+    async fn receive(&mut self, worker: &Worker, kind: PortKind, wire: &mut Wire) -> Result<(), &'static str> {
+        let settings = worker.snapshot().settings.clone();
+        let Some(settings) = &settings.proxy_protocol else { return Ok(()) };
+        let header = proxy_protocol::receive(settings, self.peer.ip(), kind == PortKind::Tcp, wire);
+        if let Some(ends) =
+            timeout(worker.limits().request_head, header).await.unwrap_or(Err("proxy_protocol_missing"))?
+        {
+            *self = Self { peer: canonical(ends.source), destination: Some(ends.destination) };
+        }
+        Ok(())
+    }
+}
+
+fn canonical(address: SocketAddr) -> SocketAddr {
+    SocketAddr::new(address.ip().to_canonical(), address.port())
+}
+
 impl Client {
     fn new(worker: Rc<Worker>, port: u16, peer: SocketAddr, tls: Option<Session>, drain: Rc<Drain>) -> Rc<Self> {
-        let peer = SocketAddr::new(peer.ip().to_canonical(), peer.port());
         Rc::new(Self { worker, port, peer, address: peer.ip().to_string(), tls, drain, unwanted: Cell::new(false) })
     }
 
@@ -67,6 +95,14 @@ pub async fn serve(worker: Rc<Worker>, stream: TcpStream, accepted: Accepted) {
     let _watch = poll_fn(|cx| Poll::Ready(drain.watch(cx.waker()))).await;
 
     let mut wire = Wire::plain(stream);
+    let mut origin = Origin { peer: canonical(peer), destination: None };
+    if worker.snapshot().settings.proxy_protocol.as_ref().is_some_and(|settings| settings.ports.contains(&port))
+        && let Err(reason) = Box::pin(origin.receive(&worker, kind, &mut wire)).await
+    {
+        tracing::debug!(port, %peer, reason, "refused a connection");
+        worker.telemetry.count_own(reason);
+        return wire.abort();
+    }
     let (wire, session, is_http2) = match kind {
         PortKind::Http => {
             let Some(is_http2) = sniff(&worker, &drain, &mut wire).await else { return };
@@ -75,16 +111,16 @@ pub async fn serve(worker: Rc<Worker>, stream: TcpStream, accepted: Accepted) {
         PortKind::Tls => match Box::pin(timeout(worker.limits().request_head, handshake(&worker, port, wire))).await {
             Ok(Some(Established::Https { wire, session, is_http2 })) => (wire, Some(session), is_http2),
             Ok(Some(Established::Stream { wire, listener, server_name })) => {
-                return Box::pin(forward(&worker, wire, &listener, &server_name)).await;
+                return Box::pin(forward(&worker, wire, origin, &listener, &server_name)).await;
             }
             Ok(None) | Err(_) => return,
         },
         PortKind::Tcp | PortKind::Udp => {
             let Some(listener) = worker.snapshot().tcp_listener(port, "").cloned() else { return };
-            return Box::pin(forward(&worker, wire, &listener, "")).await;
+            return Box::pin(forward(&worker, wire, origin, &listener, "")).await;
         }
     };
-    let client = Client::new(worker, port, peer, session, drain.clone());
+    let client = Client::new(worker, port, origin.peer, session, drain.clone());
     if is_http2 {
         Box::pin(http2::server::serve(client, wire)).await;
     } else {
@@ -137,9 +173,27 @@ async fn handshake(worker: &Worker, port: u16, wire: Wire) -> Option<Established
 }
 
 /// Serves a TCP or TLS route.
-async fn forward(worker: &Worker, mut client: Wire, listener: &Listener, server_name: &str) {
-    match upstream::open_stream(worker, listener, server_name).await {
-        Some((mut backend, _busy)) => relay(&mut client, &mut backend, worker.limits().idle).await,
-        None => client.abort(),
+async fn forward(worker: &Rc<Worker>, mut client: Wire, origin: Origin, listener: &Listener, server_name: &str) {
+    let mut record = Record::of_stream(worker, origin.peer.ip(), listener, server_name);
+    let ends = || {
+        Some(Ends {
+            source: origin.peer,
+            destination: origin.destination.or_else(|| client.socket().local_addr().ok())?,
+        })
+    };
+    let destination = Destination::find(&worker.snapshot(), listener, server_name, origin.peer.ip());
+    let opened = match destination {
+        Ok(destination) => {
+            record.leads_to(&destination);
+            open_stream(worker, listener, &destination, ends).await
+        }
+        Err(refusal) => Err(refusal),
+    };
+    match opened {
+        Ok((mut backend, _busy)) => relay(&mut client, &mut backend, worker.limits().idle).await,
+        Err(refusal) => {
+            record.refused(refusal);
+            client.abort();
+        }
     }
 }

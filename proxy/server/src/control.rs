@@ -13,7 +13,7 @@ use tokio::{
 
 use crate::{
     Options, bind,
-    snapshot::Compiler,
+    snapshot::{Compiler, Snapshot},
     worker::{Listening, Workers},
 };
 
@@ -32,6 +32,7 @@ struct Control {
     workers: Workers,
     listening: BTreeMap<Port, Listening>,
     reports: watch::Sender<Report>,
+    snapshots: watch::Sender<Snapshot>,
     app_reports: Option<watch::Receiver<BTreeMap<BackendId, AppReport>>>,
     next_bind: Option<Instant>,
     draining: bool,
@@ -40,6 +41,7 @@ struct Control {
 pub fn spawn(
     options: Options,
     workers: Workers,
+    snapshots: watch::Sender<Snapshot>,
 ) -> io::Result<(mpsc::UnboundedSender<Command>, watch::Receiver<Report>)> {
     let (commands, inbox) = mpsc::unbounded_channel();
     let (reports, watched) = watch::channel(Report::default());
@@ -50,6 +52,7 @@ pub fn spawn(
         workers,
         listening: BTreeMap::new(),
         reports,
+        snapshots,
         next_bind: None,
         draining: false,
     };
@@ -83,6 +86,10 @@ impl Control {
                 Ok(Some(Command::Apply(delta, _done))) => {
                     let touches_ports = delta.reset || !delta.listeners.is_empty();
                     self.workers.swap(self.compiler.apply(*delta)).await;
+                    self.snapshots.send_replace(self.compiler.snapshot().clone());
+                    for fetcher in self.compiler.fetchers.drain(..) {
+                        self.workers.fetch(fetcher, self.reports.clone());
+                    }
                     if self.app_reports.as_ref().is_some_and(|apps| apps.has_changed().unwrap_or(false)) {
                         self.report_apps();
                     }

@@ -48,10 +48,28 @@ impl<'a> Chain<'a> {
         Self { downstream, snapshot, deadline, path: rewrite::Original::new(prefix_len), on_response: Vec::new() }
     }
 
-    /// Filters run in their order, but for CORS: a preflight has no credentials to show to any filter before it.
+    /// Notes what the filters will do to the response, and returns the answer to a CORS preflight. That comes before
+    /// any filter runs, since a preflight has no credentials to show.
+    pub fn prepare(&mut self, filters: &'a [Filter], head: &RequestHead) -> Option<Box<Response>> {
+        let mut preflight = None;
+        for filter in filters {
+            match filter {
+                Filter::ResponseHeaders(edits) => self.on_response.push(OnResponse::Edit(edits)),
+                Filter::Cors(policy) => {
+                    preflight = cors::preflight(policy, head).map(Box::new);
+                    self.on_response.push(OnResponse::Cors(cors::Grant::new(policy, head)));
+                }
+                _ => {}
+            }
+        }
+        preflight
+    }
+
+    /// Runs the filters in their order, unless [`Self::prepare`] has found a preflight.
     pub async fn run(
         &mut self,
         filters: &'a [Filter],
+        preflight: Option<Box<Response>>,
         turn: &Turn<'_>,
         head: &mut RequestHead,
         body: &mut Body,
@@ -59,21 +77,9 @@ impl<'a> Chain<'a> {
         if filters.iter().any(|filter| matches!(filter, Filter::Invalid)) {
             return Err(Refusal::InvalidFilter.into());
         }
-        let mut preflight = None;
-        for filter in filters {
-            match filter {
-                Filter::ResponseHeaders(edits) => self.on_response.push(OnResponse::Edit(edits)),
-                Filter::Cors(policy) => {
-                    preflight = cors::preflight(policy, head);
-                    self.on_response.push(OnResponse::Cors(cors::Grant::new(policy, head)));
-                }
-                _ => {}
-            }
-        }
         if let Some(response) = preflight {
-            return Err(response.into());
+            return Err(Halt::Response(response));
         }
-
         let client = self.downstream.client;
         for filter in filters {
             match filter {

@@ -3,12 +3,13 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 use bytes::BytesMut;
-use portico_config::{Delta, matcher::Request};
+use portico_config::{Delta, ProxyHeader, matcher::Request};
 
 use crate::{
     http1::{decode::Decoder, encode::Encoder, parse},
     input::Input,
     message::{Body, Frame},
+    proxy_protocol::{self, Start},
     snapshot::{Compiler, Turn},
     tls::hello::{Peek, server_name},
 };
@@ -31,6 +32,17 @@ pub fn hello(data: &[u8]) {
     if let (Some(cut), Some(whole)) = (name(size), name(data.len().max(1))) {
         assert_eq!(cut, whole);
         assert!(whole.bytes().all(|byte| byte.is_ascii_graphic() && !byte.is_ascii_uppercase()));
+    }
+}
+
+/// A PROXY header is found however it is cut, and says the same when it is sent on.
+pub fn proxy_header(data: &[u8]) {
+    let Start::Header { size, ends } = proxy_protocol::parse(data) else { return };
+    assert!((0..size).all(|end| proxy_protocol::parse(&data[..end]) == Start::Incomplete));
+    for (ends, version) in ends.into_iter().flat_map(|ends| [(ends, ProxyHeader::V1), (ends, ProxyHeader::V2)]) {
+        let sent = proxy_protocol::encode(version, ends).unwrap();
+        let Start::Header { ends: Some(again), .. } = proxy_protocol::parse(&sent) else { panic!("{sent:?}") };
+        assert_eq!(again.source.ip().to_canonical(), ends.source.ip().to_canonical());
     }
 }
 

@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 
-use http::{Method, StatusCode, Version};
+use http::{Method, StatusCode};
 use portico_config::matcher::path;
 
-use crate::{
-    connection::Client,
-    message::{Kind, Refusal, RequestHead, Response},
-};
+use crate::message::{Own, Refusal, RequestHead, Response};
 
 /// Returns a response if the request is meant for the proxy itself.
 pub fn prepare(head: &mut RequestHead) -> Result<Option<Response>, Refusal> {
@@ -16,7 +13,7 @@ pub fn prepare(head: &mut RequestHead) -> Result<Option<Response>, Refusal> {
         return Err(Refusal::UnsupportedMethod);
     }
     if head.method == Method::OPTIONS && head.target == "*" {
-        return Ok(Some(Response::empty(StatusCode::OK)));
+        return Ok(Some(Response::own(StatusCode::OK, Own::FinalHop)));
     }
     let (path, query) = head.path_and_query();
     if query.contains('#') {
@@ -28,21 +25,6 @@ pub fn prepare(head: &mut RequestHead) -> Result<Option<Response>, Refusal> {
     Ok(count_hop(head))
 }
 
-/// Replaces what the client claims about the request's way with what the proxy has seen.
-pub fn record_hop(client: &Client, head: &mut RequestHead) {
-    let headers = &mut head.headers;
-    headers.remove_kind(Kind::Forwarded);
-    headers.append("x-forwarded-for", &client.address);
-    headers.append("x-forwarded-proto", client.scheme());
-    headers.append_copy("x-forwarded-host", Kind::Host);
-    let via = match head.version {
-        Version::HTTP_2 => "2 portico",
-        Version::HTTP_10 => "1.0 portico",
-        _ => "1.1 portico",
-    };
-    headers.append("via", via);
-}
-
 /// `Max-Forwards`. The proxy does not echo a `TRACE`, which would show a script the client's credentials.
 fn count_hop(head: &mut RequestHead) -> Option<Response> {
     let status = match head.method {
@@ -51,7 +33,7 @@ fn count_hop(head: &mut RequestHead) -> Option<Response> {
         _ => return None,
     };
     let left: u64 = str::from_utf8(head.headers.get("max-forwards")?).ok()?.parse().ok()?;
-    let Some(left) = left.checked_sub(1) else { return Some(Response::empty(status)) };
+    let Some(left) = left.checked_sub(1) else { return Some(Response::own(status, Own::FinalHop)) };
     head.headers.set("max-forwards", left.to_string());
     None
 }

@@ -2,7 +2,7 @@
 //!
 //! A control thread compiles each change into a `snapshot` and hands it to the workers, one thread each. A worker
 //! owns its connections and its pools, and shares only endpoint health with the others. A request goes from `accept`
-//! through `connection` and `http1` or `http2` to `handle`, which runs the `filter`s and calls `upstream`.
+//! through `connection` and `http1` or `http2` to `handle`, which asks `policy`, runs the `filter`s and calls `upstream`.
 
 mod accept;
 mod apps;
@@ -13,6 +13,7 @@ mod control;
 mod date;
 mod drain;
 mod filter;
+mod forwarded;
 #[cfg(feature = "fuzzing")]
 pub mod fuzz;
 mod handle;
@@ -21,9 +22,13 @@ mod http2;
 mod ingress;
 mod input;
 mod message;
+mod policy;
 mod proxy;
+mod proxy_protocol;
+mod random;
 mod relay;
 mod snapshot;
+mod telemetry;
 mod timer;
 mod tls;
 mod udp;
@@ -34,3 +39,4 @@ mod worker;
 pub use apps::{AppBody, AppFailure, AppHost, BrokenBody, HostedApp};
 pub use bind::bind;
 pub use proxy::{Options, Proxy, Stats, default_threads};
+pub use telemetry::{LATENCY_BOUNDS_MS, Metrics, OUTCOMES, Traffic};

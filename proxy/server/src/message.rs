@@ -7,7 +7,7 @@ mod refusal;
 mod replay;
 
 pub use body::{Body, BodyError, Frame, Source};
-pub use headers::{Headers, Kind, MAX_FIELDS, is_valid_field};
+pub use headers::{Headers, Kind, MAX_FIELDS, is_valid_field, passes_for};
 use http::{Method, StatusCode, Version};
 pub use refusal::Refusal;
 pub use replay::Replay;
@@ -33,6 +33,31 @@ pub struct Response {
     pub body: Body,
     /// The backend's connection, after a 101.
     pub tunnel: Option<Box<Wire>>,
+    /// Set if it is the proxy that answers.
+    pub own: Option<Own>,
+}
+
+/// Why the proxy answers a request itself.
+#[derive(Clone, Copy)]
+pub enum Own {
+    Refusal(Refusal),
+    Redirect,
+    Preflight,
+    AuthDenied,
+    FinalHop,
+}
+
+impl Own {
+    /// As logs and metrics spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Refusal(refusal) => refusal.name(),
+            Self::Redirect => "redirect",
+            Self::Preflight => "cors_preflight",
+            Self::AuthDenied => "auth_denied",
+            Self::FinalHop => "final_hop",
+        }
+    }
 }
 
 /// Where 1xx responses go while the final one is awaited.
@@ -85,11 +110,12 @@ impl RequestHead {
 
 impl Response {
     pub fn new(status: StatusCode, headers: Headers, body: Body) -> Self {
-        Self { status, headers, body, tunnel: None }
+        Self { status, headers, body, tunnel: None, own: None }
     }
 
-    pub fn empty(status: StatusCode) -> Self {
-        Self::new(status, Headers::default(), Body::Empty)
+    /// One of the proxy's own, with no body.
+    pub fn own(status: StatusCode, reason: Own) -> Self {
+        Self { own: Some(reason), ..Self::new(status, Headers::default(), Body::Empty) }
     }
 
     /// The `Content-Length` to send. Without a body, it is that of the body that a GET would have had.

@@ -10,7 +10,9 @@ use crate::{
     AppHost,
     census::Census,
     control::{self, Command},
-    worker::Workers,
+    snapshot::Snapshot,
+    telemetry::{Metrics, Telemetry},
+    worker::{FLUSH_TIME, Workers},
 };
 
 const MAX_DEFAULT_THREADS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(7);
@@ -29,7 +31,9 @@ pub struct Options {
 pub struct Proxy {
     commands: mpsc::UnboundedSender<Command>,
     reports: watch::Receiver<Report>,
+    snapshots: watch::Receiver<Snapshot>,
     census: Arc<Census>,
+    telemetry: Arc<Telemetry>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,9 +49,9 @@ impl Proxy {
     pub fn start(options: Options) -> io::Result<Self> {
         raise_descriptor_limit();
         let census = Arc::new(Census::new(options.threads));
-        let workers = Workers::spawn(&census)?;
-        let (commands, reports) = control::spawn(options, workers)?;
-        Ok(Self { commands, reports, census })
+        let (telemetry, (publisher, snapshots)) = (Arc::default(), watch::channel(Snapshot::default()));
+        let (commands, reports) = control::spawn(options, Workers::spawn(&census, &telemetry)?, publisher)?;
+        Ok(Self { commands, reports, snapshots, census, telemetry })
     }
 
     /// Returns once every thread serves the new config, and its ports are bound or closed.
@@ -64,6 +68,11 @@ impl Proxy {
         self.census.stats()
     }
 
+    pub fn metrics(&self) -> Metrics {
+        let snapshot = self.snapshots.borrow().clone();
+        self.telemetry.metrics(&snapshot)
+    }
+
     /// Stops accepting, asks clients to leave, and returns when the last has, or after `limit`. It is final.
     pub async fn drain(&self, limit: Duration) {
         self.ask(Command::Drain).await;
@@ -71,6 +80,7 @@ impl Proxy {
             tracing::warn!(connections = self.stats().open_connections, "closing connections that outlasted the drain");
         }
         self.ask(Command::Stop).await;
+        let _ = tokio::time::timeout(FLUSH_TIME, self.telemetry.access_log.flush()).await;
     }
 
     async fn ask(&self, command: impl FnOnce(oneshot::Sender<()>) -> Command) {

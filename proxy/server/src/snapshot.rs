@@ -4,22 +4,27 @@ mod compile;
 mod listener;
 mod route;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use compile::Compiler;
 pub use listener::{Listener, PortKind};
 use portico_config::{
     BackendId, Port, Settings, Transport,
-    matcher::{RouteIndex, SharedMap, shared_map},
+    matcher::{PolicyIndex, RouteIndex, SharedMap, shared_map},
 };
 pub use route::{RouteState, Turn};
 
-use crate::{timer::millis, upstream::Backend};
+use crate::{policy::PolicyState, timer::millis, upstream::Backend};
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub limits: Limits,
+    pub settings: Arc<Settings>,
     pub routes: RouteIndex<RouteState>,
+    pub policies: PolicyIndex<PolicyState>,
+    /// Where spans go.
+    pub collector: Option<Arc<Backend>>,
+    pub certificate_expiry: Arc<BTreeMap<String, i64>>,
     ports: SharedMap<Port, listener::Listeners>,
     backends: SharedMap<BackendId, Arc<Backend>>,
 }
@@ -60,7 +65,17 @@ impl Snapshot {
 impl Default for Snapshot {
     fn default() -> Self {
         let limits = Limits::new(&Settings::default());
-        Self { limits, routes: RouteIndex::default(), ports: shared_map(), backends: shared_map() }
+        let (settings, routes, policies, collector, certificate_expiry) = Default::default();
+        Self {
+            limits,
+            settings,
+            routes,
+            policies,
+            collector,
+            certificate_expiry,
+            ports: shared_map(),
+            backends: shared_map(),
+        }
     }
 }
 

@@ -25,8 +25,9 @@ use tokio::{
 };
 
 use crate::{
+    policy::Policies,
     snapshot::Snapshot,
-    upstream::{Endpoint, Wishes, is_exhaustion, stream_backend},
+    upstream::{Destination, Endpoint, Wishes, is_exhaustion},
     worker::Worker,
 };
 
@@ -85,7 +86,7 @@ impl Datagrams {
     /// A datagram that cannot be sent at once is dropped, as any router would drop it.
     async fn forward(&mut self, peer: Peer, datagram: &[u8]) {
         let snapshot = self.worker.snapshot();
-        if !self.sessions.get_mut(&peer).is_some_and(|session| session.is_current(&snapshot, self.port)) {
+        if !self.sessions.get_mut(&peer).is_some_and(|session| session.is_current(&snapshot, self.port, peer)) {
             self.sessions.pop(&peer);
             match self.open(&snapshot, peer).await {
                 Ok(session) => drop(self.sessions.put(peer, session)),
@@ -100,9 +101,11 @@ impl Datagrams {
     }
 
     async fn open(&self, snapshot: &Rc<Snapshot>, peer: Peer) -> io::Result<Session> {
-        let endpoint = (snapshot.listener(self.port, ""))
-            .and_then(|listener| stream_backend(snapshot, listener, ""))
-            .and_then(|backend| backend.pick(&self.worker.pools, &Wishes::default()))
+        let listener = snapshot.listener(self.port, "").ok_or(io::ErrorKind::NotFound)?;
+        let Destination { backend, .. } = Destination::find(snapshot, listener, "", peer.address.ip())
+            .map_err(|refusal| io::Error::other(refusal.name()))?;
+        let endpoint = backend
+            .pick(&self.worker.pools, &Wishes::default())
             .ok_or_else(|| io::Error::other("there is no endpoint for it"))?;
         let address = timeout(snapshot.limits.connect, resolve(endpoint)).await??;
         let local = if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
@@ -145,21 +148,26 @@ async fn relay_replies(shared: std::rc::Weak<Shared>, upstream: Rc<Upstream>, pe
 }
 
 impl Session {
-    fn is_current(&mut self, snapshot: &Rc<Snapshot>, port: Port) -> bool {
+    fn is_current(&mut self, snapshot: &Rc<Snapshot>, port: Port, peer: Peer) -> bool {
         if self.replies.is_finished() {
             return false;
         }
         if std::mem::replace(&mut self.snapshot, Rc::downgrade(snapshot)).as_ptr() == Rc::as_ptr(snapshot) {
             return true;
         }
-        let route = snapshot.listener(port, "").and_then(|listener| snapshot.routes.find_stream(&listener.id, ""));
-        let (Some(route), Some(endpoint)) = (route, self.endpoint.upgrade()) else { return false };
-        route.rule.backends.iter().any(|candidate| match &candidate.target {
-            Target::Service { backend } => {
-                snapshot.backend(backend).is_some_and(|found| found.endpoint(endpoint.key).is_some())
-            }
-            _ => false,
-        })
+        let Some(listener) = snapshot.listener(port, "") else { return false };
+        let (Some(route), Some(endpoint)) = (snapshot.routes.find_stream(&listener.id, ""), self.endpoint.upgrade())
+        else {
+            return false;
+        };
+        let policies = Policies::of(&snapshot.policies, &listener.id, Some((&route.entry.id, route.rule_index)));
+        policies.check_access(peer.address.ip()).is_ok()
+            && route.rule.backends.iter().any(|candidate| match &candidate.target {
+                Target::Service { backend } => {
+                    snapshot.backend(backend).is_some_and(|found| found.endpoint(endpoint.key).is_some())
+                }
+                _ => false,
+            })
     }
 }
 

@@ -4,7 +4,10 @@ mod app;
 mod backend;
 mod call;
 mod endpoint;
+mod fetch;
+mod grpc;
 mod pool;
+mod spread;
 mod stream;
 
 use std::io;
@@ -12,9 +15,11 @@ use std::io;
 pub use backend::{Backend, Wishes};
 pub use call::Call;
 pub use endpoint::{Endpoint, EndpointKey};
+pub use fetch::fetch;
 use nix::errno::Errno;
 pub use pool::{Lease, Pools};
-pub use stream::{open_stream, stream_backend};
+pub use spread::Spread;
+pub use stream::{Destination, open_stream};
 
 use crate::message::BodyError;
 

@@ -10,12 +10,12 @@ use std::{
 };
 
 use foldhash::HashMap;
-use portico_config::{BackendId, Port, Transport};
+use portico_config::{BackendId, Port, Transport, stream::Report};
 use socket2::Socket;
 use tokio::{
     net::TcpStream,
     runtime::{Builder, LocalOptions},
-    sync::{mpsc, oneshot},
+    sync::{mpsc, oneshot, watch},
     task::spawn_local,
 };
 
@@ -24,17 +24,23 @@ use crate::{
     census::Census,
     connection,
     drain::Drain,
+    policy::Fetcher,
     snapshot::{Limits, PortKind, Snapshot},
+    telemetry::{Exporter, Telemetry},
     udp::Datagrams,
     upstream::Pools,
 };
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const EXPORT_INTERVAL: Duration = Duration::from_millis(500);
+/// For the last spans and lines of the access log.
+pub const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 enum Command {
-    Swap(Snapshot, oneshot::Sender<()>),
+    Swap(Box<Snapshot>, oneshot::Sender<()>),
     Listen(Port, Socket, oneshot::Sender<io::Result<Listening>>),
     Serve(std::net::TcpStream, Accepted),
+    Fetch(Box<Fetcher>, watch::Sender<Report>),
     Drain,
     Stop,
 }
@@ -54,6 +60,8 @@ pub struct Listening {
 pub struct Worker {
     pub index: usize,
     pub census: Arc<Census>,
+    pub telemetry: Arc<Telemetry>,
+    pub exporter: Exporter,
     pub pools: Pools,
     /// Mirrored requests in flight, by backend.
     pub mirrors: RefCell<HashMap<BackendId, usize>>,
@@ -64,17 +72,17 @@ pub struct Worker {
 }
 
 impl Workers {
-    pub fn spawn(census: &Arc<Census>) -> io::Result<Self> {
+    pub fn spawn(census: &Arc<Census>, telemetry: &Arc<Telemetry>) -> io::Result<Self> {
         let (senders, inboxes): (Vec<_>, Vec<_>) = (0..census.workers()).map(|_| mpsc::unbounded_channel()).unzip();
         let workers = Self(senders.into());
         for (index, inbox) in inboxes.into_iter().enumerate() {
-            let (census, peers) = (census.clone(), workers.0.clone());
+            let (census, telemetry, peers) = (census.clone(), telemetry.clone(), workers.0.clone());
             let (failed, failure) = std::sync::mpsc::channel();
             thread::Builder::new().name(format!("portico-{index}")).spawn(
                 move || match Builder::new_current_thread().enable_all().build_local(LocalOptions::default()) {
                     Ok(runtime) => {
                         drop(failed);
-                        runtime.block_on(Worker::new(index, census, peers).run(inbox));
+                        runtime.block_on(Worker::new(index, census, telemetry, peers).run(inbox));
                         runtime.shutdown_background();
                     }
                     Err(error) => drop(failed.send(error)),
@@ -90,7 +98,7 @@ impl Workers {
     pub async fn swap(&self, snapshot: &Snapshot) {
         let swap = |worker: &mpsc::UnboundedSender<_>| {
             let (done, wait) = oneshot::channel();
-            let _ = worker.send(Command::Swap(snapshot.clone(), done));
+            let _ = worker.send(Command::Swap(Box::new(snapshot.clone()), done));
             wait
         };
         futures_util::future::join_all(self.0.iter().map(swap)).await;
@@ -102,6 +110,12 @@ impl Workers {
             let _ = worker.send(Command::Listen(port, socket, done));
         }
         wait.await.map_err(io::Error::other)?
+    }
+
+    pub fn fetch(&self, fetcher: Fetcher, reports: watch::Sender<Report>) {
+        if let Some(worker) = self.0.first() {
+            let _ = worker.send(Command::Fetch(Box::new(fetcher), reports));
+        }
     }
 
     pub fn drain(&self) {
@@ -135,10 +149,12 @@ impl Listening {
 }
 
 impl Worker {
-    fn new(index: usize, census: Arc<Census>, peers: Inboxes) -> Rc<Self> {
+    fn new(index: usize, census: Arc<Census>, telemetry: Arc<Telemetry>, peers: Inboxes) -> Rc<Self> {
         Rc::new(Self {
             index,
             census,
+            telemetry,
+            exporter: Exporter::default(),
             pools: Pools::default(),
             mirrors: RefCell::default(),
             snapshot: RefCell::default(),
@@ -175,11 +191,12 @@ impl Worker {
 
     async fn run(self: Rc<Self>, mut inbox: mpsc::UnboundedReceiver<Command>) {
         spawn_local(self.clone().sweep());
+        spawn_local(self.clone().export());
         while let Some(command) = inbox.recv().await {
             match command {
                 Command::Swap(snapshot, _done) => {
                     self.begin_drains(|port, kind| snapshot.kind_of(port) != Some(kind));
-                    self.snapshot.replace(Rc::new(snapshot));
+                    self.snapshot.replace(snapshot.into());
                 }
                 Command::Listen(port, socket, done) => drop(done.send(self.listen(port, socket))),
                 Command::Serve(stream, accepted) => {
@@ -189,7 +206,8 @@ impl Worker {
                     self.draining.set(true);
                     self.begin_drains(|_, _| true);
                 }
-                Command::Stop => return,
+                Command::Fetch(fetcher, reports) => drop(spawn_local(fetcher.run(self.clone(), reports))),
+                Command::Stop => return drop(tokio::time::timeout(FLUSH_TIME, self.exporter.flush(&self)).await),
             }
         }
     }
@@ -206,6 +224,13 @@ impl Worker {
     fn begin_drains(&self, is_over: impl Fn(u16, PortKind) -> bool) {
         for (_, drain) in self.drains.borrow_mut().extract_if(|&(port, kind), _| is_over(port, kind)) {
             drain.begin();
+        }
+    }
+
+    async fn export(self: Rc<Self>) {
+        loop {
+            tokio::time::sleep(EXPORT_INTERVAL).await;
+            self.exporter.flush(&self).await;
         }
     }
 

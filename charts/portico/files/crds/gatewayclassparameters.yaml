@@ -35,7 +35,9 @@ spec:
             nullable: true
             properties:
               egress:
-                description: The addresses that guests and pulls of wasm images may not reach.
+                description: >-
+                  The addresses that guests, fetches of JWT keys and pulls of wasm images may not
+                  reach.
                 nullable: true
                 properties:
                   allow:
@@ -349,6 +351,20 @@ spec:
                 description: How the proxies treat traffic. Changes apply with no restart.
                 nullable: true
                 properties:
+                  accessLog:
+                    description: A line on standard output for each request and stream.
+                    nullable: true
+                    properties:
+                      format:
+                        description: "Default: None."
+                        enum:
+                        - None
+                        - Text
+                        - JSON
+                        - null
+                        nullable: true
+                        type: string
+                    type: object
                   limits:
                     description: What clients may use of a proxy.
                     nullable: true
@@ -370,6 +386,57 @@ spec:
                     x-kubernetes-validations:
                     - message: maxHeaderSize must be from 8Ki to 1Mi
                       rule: "!has(self.maxHeaderSize) || [quantity(string(self.maxHeaderSize))].all(q, !q.isLessThan(quantity('8Ki')) && !q.isGreaterThan(quantity('1Mi')))"
+                  logLevel:
+                    description: "How much the proxy says about itself. Default: info."
+                    enum:
+                    - error
+                    - warn
+                    - info
+                    - debug
+                    - trace
+                    - null
+                    nullable: true
+                    type: string
+                  preserveHeaderCase:
+                    description: "Keeps the case of header names between HTTP/1 peers. Default: false, which sends them in lower case."
+                    nullable: true
+                    type: boolean
+                  proxyProtocol:
+                    description: Takes clients' addresses from a load balancer's PROXY header, of version 1 or 2.
+                    nullable: true
+                    properties:
+                      mode:
+                        description: "Required refuses every connection with no header from a trusted source. Default: Disabled."
+                        enum:
+                        - Disabled
+                        - Optional
+                        - Required
+                        - null
+                        nullable: true
+                        type: string
+                      ports:
+                        description: "The listeners' ports that it applies to. Default: all but the UDP ones."
+                        items:
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        maxItems: 256
+                        nullable: true
+                        type: array
+                      trustedSources:
+                        description: >-
+                          The load balancers whose header is believed. Required unless the mode is
+                          Disabled.
+                        items:
+                          description: An address range such as `192.0.2.0/24`.
+                          format: cidr
+                          maxLength: 49
+                          type: string
+                        maxItems: 1024
+                        nullable: true
+                        type: array
+                    type: object
                   timeouts:
                     description: How long a proxy waits.
                     nullable: true
@@ -402,6 +469,36 @@ spec:
                         - message: must be more than 0s
                           rule: duration(self) > duration('0s')
                     type: object
+                  tracing:
+                    description: OpenTelemetry traces.
+                    nullable: true
+                    properties:
+                      endpoint:
+                        description: "An OTLP collector: http://collector.observability:4317 for gRPC, or a URL that ends in /v1/traces for HTTP."
+                        maxLength: 2048
+                        nullable: true
+                        pattern: ^https?://
+                        type: string
+                      samplePercent:
+                        description: "The share of new traces that are recorded; 0 turns tracing off. Default: 100."
+                        format: double
+                        maximum: 100.0
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                    type: object
+                  trustedProxies:
+                    description: |-
+                      The peers whose X-Forwarded-* are believed. Default: none. Behind the PROXY protocol, a peer is the address that
+                      its header carries.
+                    items:
+                      description: An address range such as `192.0.2.0/24`.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    maxItems: 1024
+                    nullable: true
+                    type: array
                 type: object
               registries:
                 description: How to reach the registries of wasm images.

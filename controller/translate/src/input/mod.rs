@@ -5,7 +5,9 @@
 mod app;
 mod core;
 mod gateway;
+mod policy;
 pub mod route;
+mod scalar;
 pub mod strict;
 
 use std::collections::BTreeMap;
@@ -15,7 +17,9 @@ pub use core::*;
 pub use gateway::*;
 use gateway_api::experimental::{gatewayclasses::GatewayClassSpec, referencegrants::ReferenceGrantSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+pub use policy::*;
 use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec};
+pub(crate) use scalar::*;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -47,6 +51,7 @@ pub(crate) enum Body {
     Grant(ReferenceGrantSpec),
     App(Box<AppInput>),
     TlsPolicy(Box<PolicyInput>),
+    TrafficPolicy(Box<TrafficPolicyInput>),
     ClassParameters(Box<Decoded<GatewayClassParametersSpec>>),
     GatewayParameters(Box<Decoded<GatewayParametersSpec>>),
     Namespace(Labels),
@@ -76,6 +81,7 @@ impl Object {
             Kind::GatewayClassParameters => Body::ClassParameters(Box::new(decode(spec, "spec"))),
             Kind::GatewayParameters => Body::GatewayParameters(Box::new(decode(spec, "spec"))),
             Kind::WasmApp => Body::App(Box::new(AppInput::decode(&key, json))),
+            Kind::TrafficPolicy => Body::TrafficPolicy(Box::new(TrafficPolicyInput::decode(&key, spec))),
             Kind::Namespace => Body::Namespace(namespace_labels(json)),
             Kind::Node => Body::Node(node_addresses(json)),
             Kind::Secret => Body::Data(data(&json["stringData"], &json["data"])),
@@ -101,6 +107,24 @@ impl Object {
     pub fn read_file(&mut self, read: impl FnOnce(&str) -> Result<std::sync::Arc<[u8]>, String>) {
         if let Body::App(app) = &mut self.body {
             app.file = app.spec.as_ref().ok().and_then(|spec| spec.source.file.as_deref()).map(read);
+        }
+    }
+
+    /// What a route would match if it were attached. `None` for one that cannot be read.
+    pub fn route_content(&self) -> Option<(&[portico_config::Hostname], &[portico_config::Rule])> {
+        let Body::Route(route) = &self.body else { return None };
+        route.content.as_ref().ok().map(|content| (content.hostnames.as_slice(), content.rules.as_slice()))
+    }
+
+    /// The parents that a route or a ListenerSet names, or a Gateway's class, whether or not they exist.
+    pub fn parents(&self) -> Vec<Id> {
+        match &self.body {
+            Body::Route(route) => {
+                route.parents.iter().filter_map(|to| crate::attach::referent(&self.id.key, to)).collect()
+            }
+            Body::Gateway(gateway) => vec![Kind::GatewayClass.of(&ObjectKey::cluster(gateway.class.clone()))],
+            Body::ListenerSet(set) => set.parent.iter().map(|gateway| Kind::Gateway.of(gateway)).collect(),
+            _ => Vec::new(),
         }
     }
 
@@ -143,9 +167,4 @@ pub(crate) fn port(number: impl TryInto<u16>) -> Option<u16> {
 
 fn seconds(timestamp: &Value) -> i64 {
     decode::<Time>(timestamp, "").map_or(0, |time| time.0.as_second())
-}
-
-pub(crate) fn milliseconds(duration: &str) -> Decoded<u64> {
-    let parsed = duration.parse::<gateway_api::Duration>().ok().and_then(|parsed| parsed.as_millis().try_into().ok());
-    parsed.ok_or_else(|| format!("{duration:?} is not a duration such as 500ms or 1m30s"))
 }

@@ -17,7 +17,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
-use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec, WasmAppSpec};
+use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec, TrafficPolicySpec, WasmAppSpec};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use serde_path_to_error::Segment;
@@ -55,6 +55,7 @@ pub fn check(kind: Kind, json: &Value) -> Option<Result<(), Fault>> {
         Kind::GatewayClassParameters => read::<Custom<GatewayClassParametersSpec>>,
         Kind::GatewayParameters => read::<Custom<GatewayParametersSpec>>,
         Kind::WasmApp => read::<Custom<WasmAppSpec>>,
+        Kind::TrafficPolicy => read::<Custom<TrafficPolicySpec>>,
         Kind::Namespace => read::<Namespace>,
         Kind::Secret => |json| read::<Secret>(json).map_err(hide_value),
         Kind::ConfigMap => read::<ConfigMap>,

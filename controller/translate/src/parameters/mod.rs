@@ -2,6 +2,8 @@
 
 mod layer;
 mod overrides;
+mod provenance;
+mod proxy;
 pub mod record;
 mod resolve;
 pub mod strategic;
@@ -9,6 +11,7 @@ mod wasm;
 
 use gateway_api::experimental::gateways::GatewaySpec;
 use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec};
+pub use provenance::{Provenance, provenance};
 pub use resolve::{Pool, Resolved, Scale, resolve};
 use serde::{Deserialize, Serialize};
 pub use wasm::Limits;

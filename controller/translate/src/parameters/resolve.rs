@@ -3,12 +3,12 @@
 
 use portico_config::Settings;
 use portico_crds::{
-    Autoscaling, DisruptionBudget, Duration, HostPort, PodTemplate, Proxy, Resources, Role, Service, ServiceType,
-    Workload, WorkloadKind,
+    Autoscaling, DisruptionBudget, Duration, HostPort, PodTemplate, Resources, Role, Service, ServiceType, Workload,
+    WorkloadKind,
 };
 use serde_json::Value;
 
-use super::{Layers, layer, overrides, wasm::Wasm};
+use super::{Layers, layer, overrides, proxy::settings, wasm::Wasm};
 use crate::{
     input::{Decoded, Labels, milliseconds},
     provision::{names, pod, ports::APPS_PORT},
@@ -111,7 +111,8 @@ fn service(layers: &Layers, pools: &[Pool]) -> Decoded<(ServiceType, Service)> {
     }
 }
 
-fn pool(layers: &Layers, name: Option<&str>) -> Decoded<Pool> {
+/// A pool's role, and its four layers from the lowest: the class's workload and pool, and the Gateway's.
+pub(super) fn stack(layers: &Layers, name: Option<&str>) -> (Role, [Option<Workload>; 4]) {
     let [class_pool, own_pool] = [&layers.class.pools, &layers.overlay.pools]
         .map(|pools| pools.iter().flatten().find(|pool| Some(pool.name.as_str()) == name));
     let role = class_pool.or(own_pool).and_then(|pool| pool.role).unwrap_or_default();
@@ -122,18 +123,19 @@ fn pool(layers: &Layers, name: Option<&str>) -> Decoded<Pool> {
             }
             (_, defaults) => defaults,
         });
-    let stack = [
-        class_defaults.as_ref(),
-        class_pool.map(|pool| &pool.workload),
-        own_defaults.as_ref(),
-        own_pool.map(|pool| &pool.workload),
-    ];
+    let [class_pool, own_pool] = [class_pool, own_pool].map(|pool| pool.map(|pool| pool.workload.clone()));
+    (role, [class_defaults, class_pool, own_defaults, own_pool])
+}
+
+fn pool(layers: &Layers, name: Option<&str>) -> Decoded<Pool> {
+    let (role, stack) = stack(layers, name);
+    let stack @ [.., own_pool] = stack.each_ref().map(Option::as_ref);
     let protected = overrides::protected_pod_keys(layers, &stack[..2]);
     let stack: Vec<&Workload> = stack.into_iter().flatten().collect();
     let merged = stack.iter().try_fold(Workload::default(), |below, above| layer::workload_over(below, above))?;
     let pod_templates = stack.iter().filter_map(|workload| workload.pod_template.clone()).chain(protected).collect();
     // A count that a DaemonSet inherits is dropped, but one that was written for this very pool is a mistake.
-    let own = if name.is_some() { own_pool.map(|pool| &pool.workload) } else { layers.overlay.workload.as_ref() };
+    let own = if name.is_some() { own_pool } else { layers.overlay.workload.as_ref() };
     let pool = if merged.kind == Some(WorkloadKind::DaemonSet)
         && own.is_some_and(|own| own.replicas.is_some() || own.autoscaling.is_some())
     {
@@ -208,31 +210,6 @@ fn scale(replicas: Option<u32>, autoscaling: Option<Autoscaling>) -> Decoded<Sca
     }
 }
 
-fn duration(field: &str, duration: Option<Duration>, default_ms: u64) -> Decoded<u64> {
+pub(super) fn duration(field: &str, duration: Option<Duration>, default_ms: u64) -> Decoded<u64> {
     duration.map_or(Ok(default_ms), |text| milliseconds(&text.0).map_err(|error| format!("{field}: {error}")))
-}
-
-fn settings(proxy: Proxy) -> Decoded<Settings> {
-    let (limits, timeouts, default) =
-        (proxy.limits.unwrap_or_default(), proxy.timeouts.unwrap_or_default(), Settings::default());
-    let timeout =
-        |name: &str, value, default_ms| match duration(&format!("spec.proxy.timeouts.{name}"), value, default_ms)? {
-            0 => Err(format!("spec.proxy.timeouts.{name}: it must be more than 0s")),
-            milliseconds => Ok(milliseconds),
-        };
-    let header_bytes = limits.max_header_size.map_or(Some(default.max_header_bytes.into()), |size| size.value());
-    let header_bytes = header_bytes.filter(|bytes| (8192.0..=1_048_576.0).contains(bytes));
-    let connections = Some(limits.max_connections.unwrap_or(default.max_connections)).filter(|count| *count > 0);
-    Ok(Settings {
-        max_header_bytes: header_bytes.ok_or("spec.proxy.limits.maxHeaderSize: it must be from 8Ki to 1Mi")? as u32,
-        max_connections: connections.ok_or("spec.proxy.limits.maxConnections: it must be at least 1")?,
-        request_headers_timeout_ms: timeout(
-            "requestHeaders",
-            timeouts.request_headers,
-            default.request_headers_timeout_ms,
-        )?,
-        idle_timeout_ms: timeout("idle", timeouts.idle, default.idle_timeout_ms)?,
-        connect_timeout_ms: timeout("connect", timeouts.connect, default.connect_timeout_ms)?,
-        ..default
-    })
 }

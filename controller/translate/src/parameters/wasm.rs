@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use portico_config::Egress;
-use portico_crds::{AllowedNamespaces, AppLimits, Cidr, FromNamespaces, Quantity, Registry};
+use portico_crds::{AllowedNamespaces, AppLimits, FromNamespaces, Quantity, Registry};
 
 use super::{Layers, layer};
-use crate::input::{Decoded, milliseconds};
+use crate::input::{Decoded, milliseconds, ranges};
 
 /// One page of wasm memory.
 const MIN_MEMORY_BYTES: f64 = 65_536.0;
@@ -66,7 +66,10 @@ impl Wasm {
             max_limits: Limits::of(merged.max_limits.as_ref(), default.max_limits)
                 .map_err(|error| format!("spec.wasm.maxLimits.{error}"))?,
             registries: class.registries.clone().unwrap_or_default(),
-            egress: Egress { deny: ranges("deny", egress.deny)?, allow: ranges("allow", egress.allow)? },
+            egress: Egress {
+                deny: ranges("spec.egress.deny", egress.deny.as_deref())?,
+                allow: ranges("spec.egress.allow", egress.allow.as_deref())?,
+            },
         })
     }
 }
@@ -101,11 +104,4 @@ impl Limits {
 fn bytes(quantity: Option<&Quantity>, default: u64) -> Decoded<u64> {
     let value = quantity.map_or(Some(default as f64), Quantity::value).filter(|bytes| *bytes >= MIN_MEMORY_BYTES);
     value.map(|bytes| bytes as u64).ok_or_else(|| "it must be a quantity of 64Ki or more, such as 128Mi".to_owned())
-}
-
-fn ranges<T: std::str::FromStr>(field: &str, list: Option<Vec<Cidr>>) -> Decoded<Vec<T>> {
-    let parse = |Cidr(text)| {
-        text.parse().map_err(|_| format!("spec.egress.{field}: {text:?} is not a range such as 10.0.0.0/8"))
-    };
-    list.into_iter().flatten().map(parse).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use portico_config::Port;
+use portico_config::{PolicyId, Port};
 
 use portico_crds::Role;
 
@@ -26,6 +26,8 @@ pub struct Health {
     /// Why the Gateway is not programmed.
     pub problem: Option<Problem>,
     pub unbound: BTreeMap<Port, Problem>,
+    /// Why some proxy cannot fetch a policy's keys.
+    pub key_failures: BTreeMap<PolicyId, String>,
     pub warnings: Vec<Problem>,
 }
 
@@ -53,6 +55,12 @@ pub(super) fn assess(view: &View, context: &Context) -> Health {
         warnings: rejection.iter().cloned().collect(),
         problem: rejection.or(stuck).or(unaddressed).or(pending),
         unbound: unbound(context),
+        key_failures: live
+            .pods
+            .iter()
+            .filter(|pod| !pod.is_deleting())
+            .flat_map(|pod| pod.report().key_failures)
+            .collect(),
     }
 }
 

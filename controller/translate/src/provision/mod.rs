@@ -20,7 +20,7 @@ pub(crate) use health::Health;
 pub use live::Generated;
 use live::Live;
 pub(crate) use metadata::Metadata;
-pub use metadata::{CONTROLLER_LABEL, REPORT_ANNOTATION, controller_label};
+pub use metadata::{CONTROLLER_LABEL, POOL_LABEL, REPORT_ANNOTATION, ROLE_LABEL, controller_label};
 use portico_crds::Role;
 use serde_json::{Value, json};
 

@@ -8,11 +8,12 @@ use super::{Body, Condition, Entry, Listener, Status};
 use crate::input::{items, text};
 
 /// The types that we set or clear. Any other belongs to someone else, and stays.
-const OUR_CONDITIONS: [&str; 8] = [
+const OUR_CONDITIONS: [&str; 9] = [
     "Accepted",
     "Conflicted",
     "InsecureFrontendValidationMode",
     "OverlappingTLSConfig",
+    "Overridden",
     "PartiallyInvalid",
     "Programmed",
     "ResolvedRefs",

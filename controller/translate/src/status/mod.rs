@@ -9,7 +9,7 @@ pub use merge::{Stamp, merge};
 use portico_config::Digest;
 use serde::Serialize;
 
-use crate::{ObjectKey, app::Pin, input::route::ParentRef, route::with_defaults};
+use crate::{Id, Kind, ObjectKey, app::Pin, input::route::ParentRef, route::with_defaults};
 
 /// The reasons for which an app is not ready though nothing is wrong.
 pub(crate) const WAITS: [&str; 2] = ["Pending", "Pulling"];
@@ -46,7 +46,7 @@ pub struct AppFacts {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listener {
     pub name: String,
-    pub supported_kinds: Vec<crate::Kind>,
+    pub supported_kinds: Vec<Kind>,
     pub attached_routes: u32,
     pub conditions: Vec<Condition>,
 }
@@ -92,8 +92,13 @@ impl Problem {
 
 impl Entry {
     pub(crate) fn about(gateway: &ObjectKey, conditions: Vec<Condition>) -> Self {
-        let (namespace, name) = (Some(gateway.namespace.to_string()), gateway.name.to_string());
-        Self { reference: with_defaults(&ParentRef { namespace, name, ..ParentRef::default() }), conditions }
+        Self::about_any(&Kind::Gateway.of(gateway), conditions)
+    }
+
+    pub(crate) fn about_any(Id { kind, key }: &Id, conditions: Vec<Condition>) -> Self {
+        let (kind, namespace, name) =
+            (Some(kind.name().to_owned()), Some(key.namespace.to_string()), key.name.to_string());
+        Self { reference: with_defaults(&ParentRef { kind, namespace, name, ..ParentRef::default() }), conditions }
     }
 }
 
@@ -108,6 +113,10 @@ impl Condition {
 
     pub(crate) fn because(name: &'static str, holds: bool, cause: &Problem) -> Self {
         Self { name, holds, reason: cause.reason, message: cause.message.clone().into() }
+    }
+
+    fn is_refusal(&self) -> bool {
+        self.is_problem() && !matches!(self.name, "ResolvedRefs" | "Ready") || self.reason == "ListenersNotValid"
     }
 
     fn is_problem(&self) -> bool {
@@ -125,9 +134,14 @@ impl Status {
         matches!(&self.body, Body::Route(parents) if parents.is_empty())
     }
 
-    /// What its author has to mend, each with the listener or parent that it is about.
-    pub fn problems(&self) -> Vec<String> {
-        let groups: Vec<(String, &Vec<Condition>)> = match &self.body {
+    /// Whether it, or a listener or rule of it, is not accepted.
+    pub fn is_refused(&self) -> bool {
+        self.groups().iter().any(|(_, conditions)| conditions.iter().any(Condition::is_refusal))
+    }
+
+    /// The conditions, each with the listener or parent that they are about.
+    fn groups(&self) -> Vec<(String, &Vec<Condition>)> {
+        match &self.body {
             Body::Class { conditions, .. } | Body::App { conditions, .. } => vec![(String::new(), conditions)],
             Body::Gateway { conditions, listeners, .. } | Body::ListenerSet { conditions, listeners } => {
                 let each =
@@ -137,9 +151,13 @@ impl Status {
             Body::Route(entries) | Body::Policy(entries) => {
                 entries.iter().map(|entry| (format!("on {}: ", entry.reference.name), &entry.conditions)).collect()
             }
-        };
+        }
+    }
+
+    /// What its author has to mend.
+    pub fn problems(&self) -> Vec<String> {
         let mut problems: Vec<String> = Vec::new();
-        for (subject, conditions) in groups {
+        for (subject, conditions) in self.groups() {
             let found = conditions.iter().filter(|condition| condition.is_problem());
             problems.extend(found.map(|condition| format!("{subject}{}: {}", condition.reason, condition.message)));
         }

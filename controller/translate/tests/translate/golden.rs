@@ -114,8 +114,10 @@ files!(
     names,
     overrides,
     pod_template,
+    policies,
     pools,
     ports,
+    proxy,
     retirement,
     rules,
     wasm

@@ -159,6 +159,7 @@ fn reach(edit: &str) -> Vec<String> {
         reached.extend(delta.listeners.keys().map(ToString::to_string));
         reached.extend(delta.routes.keys().map(ToString::to_string));
         reached.extend(delta.backends.keys().map(ToString::to_string));
+        reached.extend(delta.policies.keys().map(ToString::to_string));
     }
     reached
 }
@@ -181,4 +182,10 @@ fn a_new_certificate_yields_its_listener() {
 #[test]
 fn an_object_that_nothing_refers_to_yields_nothing() {
     assert_eq!(reach("{Secret blog: null, Service unused: {spec: {ports: [{port: 80}]}}}"), [""; 0]);
+}
+
+#[test]
+fn a_policy_yields_itself_and_no_route() {
+    let policy = "TrafficPolicy p: {spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: web}], compression: []}}";
+    assert_eq!(reach(policy), ["TrafficPolicy p", "default/p"]);
 }

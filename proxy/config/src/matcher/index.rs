@@ -52,6 +52,14 @@ impl<T> RouteIndex<T> {
         self.entries.insert_mut(id, entry);
     }
 
+    pub fn get(&self, id: &RouteId) -> Option<&Entry<T>> {
+        self.entries.get(id).map(Arc::as_ref)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry<T>> {
+        self.entries.values().map(Arc::as_ref)
+    }
+
     pub fn remove(&mut self, id: &RouteId) {
         let Some(entry) = self.entries.get(id).cloned() else { return };
         self.entries.remove_mut(id);

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::{Chain, Halt};
 use crate::{
-    message::{Body, Headers, Refusal, RequestHead},
+    message::{Body, Headers, Own, Refusal, RequestHead, Response, passes_for},
     timer::{earliest, within},
     upstream::Call,
 };
@@ -38,7 +38,7 @@ pub async fn check(
     *body = std::mem::take(body).without_trailers(|_| true);
     match settings.protocol {
         AuthProtocol::Http => ask_http(settings, call, head, content).await.map(|()| Headers::default()),
-        AuthProtocol::Grpc => grpc::ask(settings, call, client, head, content, body.length()).await,
+        AuthProtocol::Grpc => grpc::ask(settings, call, chain.downstream, head, content, body.length()).await,
         AuthProtocol::Unknown => Err(Refusal::InvalidFilter.into()),
     }
 }
@@ -75,7 +75,7 @@ async fn ask_http(settings: &ExternalAuth, call: Call<'_>, head: &mut RequestHea
     let (answer, _) = call.send(&question, Body::Full(content)).await.map_err(unavailable)?;
 
     if answer.status != StatusCode::OK {
-        let mut denial = answer;
+        let mut denial = Response { own: Some(Own::AuthDenied), ..answer };
         if denial.status.is_success() {
             denial.status = StatusCode::FORBIDDEN;
         }
@@ -95,12 +95,6 @@ async fn ask_http(settings: &ExternalAuth, call: Call<'_>, head: &mut RequestHea
     copied().for_each(|(name, _)| head.headers.remove_if(|other| passes_for(name, other)));
     copied().for_each(|(name, value)| head.headers.append(name, value));
     Ok(())
-}
-
-/// CGI and its heirs read `_` as `-`, so a client's `X_User` must go with its `X-User`.
-fn passes_for(name: &[u8], other: &[u8]) -> bool {
-    let fold = |byte: &u8| if *byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
-    name.iter().map(fold).eq(other.iter().map(fold))
 }
 
 fn passes_for_listed(names: &[String], name: &[u8]) -> bool {

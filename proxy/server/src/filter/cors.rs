@@ -6,7 +6,7 @@ use portico_config::{
     matcher::{HeaderLookup, host_of},
 };
 
-use crate::message::{Headers, RequestHead, Response};
+use crate::message::{Headers, Own, RequestHead, Response};
 
 const ALLOW_ORIGIN: &str = "access-control-allow-origin";
 const ALLOW_CREDENTIALS: &str = "access-control-allow-credentials";
@@ -26,7 +26,7 @@ pub fn preflight(policy: &Cors, head: &RequestHead) -> Option<Response> {
         return None;
     }
     let method = head.headers.get(REQUEST_METHOD)?;
-    let mut response = Response::empty(StatusCode::NO_CONTENT);
+    let mut response = Response::own(StatusCode::NO_CONTENT, Own::Preflight);
     if allowed_origin(policy, head).is_some() {
         let mut allow = |name: &str, allowed: &[String], requested: Option<&[u8]>| {
             let list = allowed.join(", ");
@@ -53,12 +53,7 @@ impl<'a> Grant<'a> {
     pub fn apply(self, headers: &mut Headers) {
         headers.remove(ALLOW_ORIGIN);
         headers.remove(ALLOW_CREDENTIALS);
-        let varies = |value: &[u8]| {
-            value.split(|&byte| byte == b',').any(|name| name.trim_ascii().eq_ignore_ascii_case(b"origin"))
-        };
-        if !headers.all("vary").any(varies) {
-            headers.append("vary", "Origin");
-        }
+        headers.vary_by("Origin");
         let Some(origin) = self.origin else { return };
         let exposed = if self.policy.allow_credentials && has_wildcard(&self.policy.expose_headers) {
             // With credentials, a browser takes `*` for a header's name.

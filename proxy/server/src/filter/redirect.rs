@@ -6,7 +6,7 @@ use portico_config::{Redirect, matcher::host_of};
 use super::rewrite::Original;
 use crate::{
     connection::Client,
-    message::{Refusal, RequestHead, Response},
+    message::{Own, Refusal, RequestHead, Response},
 };
 
 pub fn respond(
@@ -24,7 +24,8 @@ pub fn respond(
     let port = if port == well_known { String::new() } else { format!(":{port}") };
     let target = settings.path.as_ref().map_or_else(|| head.target.clone(), |edit| original.edited(edit, head));
 
-    let mut response = Response::empty(StatusCode::from_u16(settings.status).map_err(|_| Refusal::InvalidFilter)?);
+    let mut response =
+        Response::own(StatusCode::from_u16(settings.status).map_err(|_| Refusal::InvalidFilter)?, Own::Redirect);
     response.headers.append("location", format!("{scheme}://{host}{port}{target}"));
     Ok(response)
 }

@@ -65,7 +65,7 @@ impl Exchange {
                 let tunnel = Some(Box::new(self.wire.into_inner()));
                 // The body is never read. It keeps the endpoint counted as busy for as long as the tunnel lasts.
                 let body = Body::stream(Download { exchange: None, decoder: body, persistent: false, lease }, None);
-                return Ok(Response { status, headers, body, tunnel });
+                return Ok(Response { status, headers, body, tunnel, own: None });
             }
             if !status.is_informational() {
                 return Ok(Response::new(status, headers, self.into_body(body, persistent, lease)));

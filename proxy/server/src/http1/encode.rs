@@ -12,7 +12,7 @@ use http::{StatusCode, Version};
 use tokio::io::AsyncWrite;
 
 use crate::{
-    message::{Body, BodyError, Frame, Headers, RequestHead, Response, is_bodiless},
+    message::{Body, BodyError, Frame, Headers, Kind, RequestHead, Response, is_bodiless},
     wire::Wire,
 };
 
@@ -64,8 +64,8 @@ impl Encoder {
         let mut output = Output::default();
         let out = &mut output.staged;
         out.reserve(head.target.len() + head.headers.size() + copied_size(&body) + HEAD_SPARE_BYTES);
-        put(out, [head.method.as_str().as_bytes(), b" ", head.target.as_bytes(), b" HTTP/1.1\r\nhost: "]);
-        put(out, [head.authority(), b"\r\n"]);
+        put(out, [head.method.as_str().as_bytes(), b" ", head.target.as_bytes(), b" HTTP/1.1\r\n"]);
+        put(out, [head.headers.spelling(Kind::Host, "host"), b": ", head.authority(), b"\r\n"]);
         head.headers.write_lines(out);
         if head.websocket {
             out.extend_from_slice(b"connection: upgrade\r\nupgrade: websocket\r\n");
@@ -73,7 +73,7 @@ impl Encoder {
             out.extend_from_slice(b"connection: te\r\nte: trailers\r\n");
         }
         let framing = Framing::of(&head.headers, &body);
-        framing.announce(out, head.length_with(&body));
+        framing.announce(out, &head.headers, head.length_with(&body));
         Self { output, body: Some(body), framing }
     }
 
@@ -96,7 +96,7 @@ impl Encoder {
         } else if reply.version == Version::HTTP_10 {
             out.extend_from_slice(b"connection: keep-alive\r\n");
         }
-        framing.announce(out, response.length(reply.is_head));
+        framing.announce(out, &response.headers, response.length(reply.is_head));
         Self { output, body: (!is_bodiless).then_some(response.body), framing }
     }
 
@@ -182,12 +182,15 @@ impl Framing {
     }
 
     /// Ends the head.
-    fn announce(self, out: &mut Vec<u8>, length: Option<u64>) {
+    fn announce(self, out: &mut Vec<u8>, headers: &Headers, length: Option<u64>) {
         match (self, length) {
             (Self::Sized(_), Some(length)) => {
-                put(out, [b"content-length: ", itoa::Buffer::new().format(length).as_bytes(), b"\r\n\r\n"]);
+                let name = headers.spelling(Kind::ContentLength, "content-length");
+                put(out, [name, b": ", itoa::Buffer::new().format(length).as_bytes(), b"\r\n\r\n"]);
             }
-            (Self::Chunked, _) => out.extend_from_slice(b"transfer-encoding: chunked\r\n\r\n"),
+            (Self::Chunked, _) => {
+                put(out, [headers.spelling(Kind::TransferEncoding, "transfer-encoding"), b": chunked\r\n\r\n"])
+            }
             _ => out.extend_from_slice(b"\r\n"),
         }
     }

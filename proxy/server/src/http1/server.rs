@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     connection::Client,
-    date, drain,
+    drain,
     handle::{Downstream, handle},
     message::{Body, BodyError, Frame, Headers, Interim, Refusal, RequestHead, Response, Source},
     relay::relay,
@@ -133,20 +133,23 @@ impl Connection<'_> {
             outcome.await
         };
         drop(head);
-        let response = match outcome {
+        let mut response = match outcome {
             Some(Ok(response)) => response,
             None if self.inbound.starved.get() => Refusal::SlowRequest.response(false),
             None if !self.inbound.half_closed.get() => Refusal::Timeout.response(false),
             None | Some(Err(())) => return Next::Drop,
         };
-        let patience = downstream.patience();
-        self.respond(interims.0.map(RefCell::into_inner).unwrap_or_default(), response, reply, patience).await
+        downstream.finish(&mut response);
+        self.respond(interims.0.as_ref().map(RefCell::take).unwrap_or_default(), response, reply, downstream.patience())
+            .await
     }
 
     /// Answers a head that could not be read. Nothing says where the next request would start.
     async fn refuse(&mut self, refusal: Refusal) -> Next {
         let reply = Reply { version: Version::HTTP_11, is_head: false, persistent: false };
-        self.respond(Output::default(), refusal.response(false), reply, LINGER).await;
+        let mut response = refusal.response(false);
+        Downstream::new(self.client, &()).finish(&mut response);
+        self.respond(Output::default(), response, reply, LINGER).await;
         Next::Linger
     }
 
@@ -154,7 +157,7 @@ impl Connection<'_> {
         let inbound = &self.inbound;
         let body_is_still_read = Rc::strong_count(inbound) > 1;
         reply.persistent &= !self.client.is_closing() && (body_is_still_read || inbound.skip_body());
-        date::ensure(&mut response.headers);
+
         let tunnel = response.tunnel.take().map(|backend| (backend, std::mem::take(&mut response.body)));
 
         let mut encoder = Encoder::response(output, response, &mut reply);

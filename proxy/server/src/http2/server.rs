@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{MAX_STREAMS, MAX_UNSENT_BYTES, STREAM_WINDOW_BYTES, convert, stream::Sender};
 use crate::{
     connection::Client,
-    date, drain,
+    drain,
     handle::{Downstream, handle},
     message::{Body, Headers, Interim, Refusal, Response, is_bodiless},
     timer::IdleTimer,
@@ -119,7 +119,7 @@ impl Stream {
             return;
         };
 
-        date::ensure(&mut response.headers);
+        downstream.finish(&mut response);
         let ends = is_bodiless(response.status, is_head) || matches!(response.body, Body::Empty);
         // A gRPC response that is trailers only must stay as it is: one HEADERS frame, with no length.
         let length = response.length(is_head).filter(|_| !ends || response.headers.get("grpc-status").is_none());

@@ -78,7 +78,7 @@ fn reason_for(error: BodyError) -> Reason {
         // These two would say that all went well, or that nothing was done.
         BodyError::Reset(Reason::NO_ERROR | Reason::REFUSED_STREAM) => Reason::INTERNAL_ERROR,
         BodyError::Reset(reason) => reason,
-        BodyError::TimedOut => Reason::CANCEL,
+        BodyError::TimedOut | BodyError::TooLarge => Reason::CANCEL,
         BodyError::Broken | BodyError::Malformed => Reason::INTERNAL_ERROR,
     }
 }

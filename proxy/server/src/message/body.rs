@@ -38,6 +38,7 @@ pub enum BodyError {
     Broken,
     Malformed,
     TimedOut,
+    TooLarge,
     /// The sender reset its HTTP/2 stream. gRPC reads a meaning in the reason, so it is passed on.
     Reset(h2::Reason),
 }
@@ -55,6 +56,7 @@ impl BodyError {
     pub fn refusal(self) -> Refusal {
         match self {
             Self::TimedOut => Refusal::SlowRequest,
+            Self::TooLarge => Refusal::BodyTooLarge,
             Self::Broken | Self::Malformed | Self::Reset(_) => Refusal::BadBody,
         }
     }
@@ -143,11 +145,33 @@ impl Body {
         }
     }
 
+    /// Shows each piece of a stream to `check`, which may change it, or fail the body.
+    pub fn checked(self, check: impl FnMut(&mut Frame) -> Result<(), BodyError> + 'static) -> Self {
+        match self {
+            Self::Stream { source, length } => Self::stream(Checked { source, check }, length),
+            body => body,
+        }
+    }
+
     /// Takes out of the trailers the fields that no client may supply.
     pub fn without_trailers(self, unwanted: impl Fn(&[u8]) -> bool + 'static) -> Self {
-        match self {
-            Self::Stream { source, length } => Self::stream(Censored { source, unwanted }, length),
-            body => body,
+        self.checked(move |frame| {
+            if let Frame::Trailers(trailers) = frame {
+                trailers.remove_if(&unwanted);
+            }
+            Ok(())
+        })
+    }
+
+    /// Refuses a body whose stated length is above `limit`, and fails any other before it passes that.
+    pub fn limited(self, mut limit: u64) -> Result<Self, Refusal> {
+        match self.length() {
+            Some(length) if length > limit => Err(Refusal::BodyTooLarge),
+            Some(_) => Ok(self),
+            None => Ok(self.checked(move |frame| {
+                limit = limit.checked_sub(frame.data().len() as u64).ok_or(BodyError::TooLarge)?;
+                Ok(())
+            })),
         }
     }
 
@@ -186,17 +210,18 @@ impl Source for Limited {
     }
 }
 
-struct Censored<F> {
+struct Checked<F> {
     source: Box<dyn Source>,
-    unwanted: F,
+    check: F,
 }
 
-impl<F: Fn(&[u8]) -> bool> Source for Censored<F> {
+impl<F: FnMut(&mut Frame) -> Result<(), BodyError>> Source for Checked<F> {
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Frame, BodyError>> {
         let mut frame = ready!(self.source.poll_frame(cx))?;
-        if let Frame::Trailers(trailers) = &mut frame {
-            trailers.remove_if(&self.unwanted);
-        }
-        Poll::Ready(Ok(frame))
+        Poll::Ready((self.check)(&mut frame).map(|()| frame))
+    }
+
+    fn poll_stalled(&mut self, cx: &mut Context<'_>) {
+        self.source.poll_stalled(cx);
     }
 }

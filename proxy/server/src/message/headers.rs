@@ -9,8 +9,8 @@ use portico_config::matcher::HeaderLookup;
 
 pub const MAX_FIELDS: usize = 256;
 /// Room for the fields that the proxy adds.
-const SPARE_BYTES: usize = 192;
-const SPARE_FIELDS: usize = 6;
+const SPARE_BYTES: usize = 256;
+const SPARE_FIELDS: usize = 7;
 
 /// The fields that the proxy itself reads, told apart once as they are added.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,14 +55,18 @@ impl Kind {
     }
 }
 
-/// CGI and its heirs read `_` as `-`, so both spellings are the same claim.
+/// CGI and its heirs read `_` as `-`, so a client's `X_User` must go with its `X-User`.
+pub fn passes_for(name: &[u8], other: &[u8]) -> bool {
+    let fold = |byte: &u8| if *byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+    name.len() == other.len() && name.iter().map(fold).eq(other.iter().map(fold))
+}
+
 fn is_forwarded_claim(name: &[u8]) -> bool {
-    let folded = || name.iter().map(|&byte| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() });
-    folded().eq(*b"x-real-ip")
-        || folded().take(12).eq(*b"x-forwarded-")
-            && ["for", "host", "port", "proto", "prefix", "scheme", "server", "ssl", "client-cert"]
-                .iter()
-                .any(|rest| folded().skip(12).eq(rest.bytes()))
+    const ENDINGS: [&str; 9] = ["for", "host", "port", "proto", "prefix", "scheme", "server", "ssl", "client-cert"];
+    let is_forwarded = name.split_at_checked(12).is_some_and(|(start, rest)| {
+        passes_for(start, b"x-forwarded-") && ENDINGS.iter().any(|ending| passes_for(rest, ending.as_bytes()))
+    });
+    is_forwarded || passes_for(name, b"x-real-ip") || passes_for(name, b"x-request-id")
 }
 
 /// Text that no protocol parser has vouched for must pass this before it is added.
@@ -141,6 +145,26 @@ impl Headers {
         self.fields.retain(|field| !unwanted(field.name(&self.lines)));
     }
 
+    /// Adds a name to `Vary`, unless it is there.
+    pub fn vary_by(&mut self, name: &str) {
+        if !self.elements("vary").any(|listed| listed.eq_ignore_ascii_case(name.as_bytes())) {
+            self.append("vary", name);
+        }
+    }
+
+    pub fn lowercase_names(&mut self) {
+        for field in &self.fields {
+            if let Some(name) = self.lines.get_mut(field.start as usize..field.colon as usize) {
+                name.make_ascii_lowercase();
+            }
+        }
+    }
+
+    /// The name of the first field of `kind` as it is written here, or else `usual`.
+    pub fn spelling<'a>(&'a self, kind: Kind, usual: &'a str) -> &'a [u8] {
+        self.fields.iter().find(|field| field.kind == kind).map_or(usual.as_bytes(), |field| field.name(&self.lines))
+    }
+
     pub fn remove_kind(&mut self, kind: Kind) {
         if self.kinds & kind as u16 != 0 {
             self.fields.retain(|field| field.kind != kind);
@@ -164,7 +188,7 @@ impl Headers {
         self.all(name).next()
     }
 
-    pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+    pub fn all<'a>(&'a self, name: &str) -> impl DoubleEndedIterator<Item = &'a [u8]> {
         let named = self.fields.iter().filter(|field| field.name(&self.lines).eq_ignore_ascii_case(name.as_bytes()));
         named.map(|field| field.value(&self.lines))
     }
@@ -181,6 +205,11 @@ impl Headers {
     /// The elements of a comma-separated list.
     pub fn tokens(&self, kind: Kind) -> impl Iterator<Item = &[u8]> {
         self.of_kind(kind).flat_map(|value| value.split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
+    }
+
+    /// The same for a field that has no kind.
+    pub fn elements<'a>(&'a self, name: &str) -> impl DoubleEndedIterator<Item = &'a [u8]> {
+        self.all(name).flat_map(|value| value.split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
     }
 
     pub fn has_token(&self, kind: Kind, token: &str) -> bool {

@@ -3,89 +3,96 @@
 use bytes::Bytes;
 use http::StatusCode;
 
-use super::{Body, Headers, Response};
+use super::{Body, Own, Response};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    BadRequest,
-    BadHost,
-    BadPath,
-    AmbiguousLength,
-    BadBody,
-    NoRoute,
-    SlowRequest,
-    BodyTooLarge,
-    Misdirected,
-    HeadTooLarge,
-    InvalidFilter,
-    InvalidBackend,
-    UnsupportedCoding,
-    UnsupportedMethod,
-    Unreachable,
-    BadResponse,
-    NoEndpoint,
-    Overloaded,
-    AuthUnavailable,
-    AppNotReady,
-    AppBusy,
-    AppFailed,
-    Timeout,
+macro_rules! refusals {
+    ($($refusal:ident = $name:literal, $status:ident, $text:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Refusal { $($refusal,)* }
+
+        impl Refusal {
+            fn describe(self) -> (&'static str, StatusCode, &'static str) {
+                match self { $(Self::$refusal => ($name, StatusCode::$status, concat!($text, "\n")),)* }
+            }
+        }
+    };
+}
+
+// The text names no object and no address: anyone may read it.
+refusals! {
+    BadRequest = "bad_request", BAD_REQUEST, "the request is malformed";
+    BadHost = "bad_host", BAD_REQUEST, "the request needs exactly one valid Host";
+    BadPath = "bad_path", BAD_REQUEST, "the path is malformed or ambiguous";
+    AmbiguousLength = "ambiguous_length", BAD_REQUEST, "the length of the body is ambiguous";
+    BadBody = "bad_body", BAD_REQUEST, "the body is malformed or incomplete";
+    MissingToken = "missing_token", UNAUTHORIZED, "the request needs a bearer token";
+    InvalidToken = "invalid_token", UNAUTHORIZED, "the bearer token is not valid";
+    Forbidden = "forbidden", FORBIDDEN, "this address has no access";
+    NoRoute = "no_route", NOT_FOUND, "no route matches";
+    SlowRequest = "slow_request", REQUEST_TIMEOUT, "the request came too slowly";
+    BodyTooLarge = "body_too_large", PAYLOAD_TOO_LARGE, "the body is too large";
+    Misdirected = "misdirected", MISDIRECTED_REQUEST, "this host needs another connection";
+    RateLimited = "rate_limited", TOO_MANY_REQUESTS, "there have been too many requests";
+    HeadTooLarge = "head_too_large", REQUEST_HEADER_FIELDS_TOO_LARGE, "the headers are too large";
+    InvalidFilter = "invalid_filter", INTERNAL_SERVER_ERROR, "the route has an invalid filter";
+    InvalidBackend = "invalid_backend", INTERNAL_SERVER_ERROR, "the route has no valid backend";
+    AppFailed = "app_failed", INTERNAL_SERVER_ERROR, "the app failed";
+    InvalidPolicy = "invalid_policy", INTERNAL_SERVER_ERROR, "the route has a policy that cannot be applied";
+    UnsupportedCoding = "unsupported_coding", NOT_IMPLEMENTED, "the only transfer coding is chunked";
+    UnsupportedMethod = "unsupported_method", NOT_IMPLEMENTED, "CONNECT is not supported";
+    Unreachable = "unreachable", BAD_GATEWAY, "the backend cannot be reached";
+    BadResponse = "bad_response", BAD_GATEWAY, "the backend sent no valid response";
+    NoEndpoint = "no_endpoint", SERVICE_UNAVAILABLE, "the backend has no ready endpoint";
+    Overloaded = "overloaded", SERVICE_UNAVAILABLE, "the gateway is overloaded";
+    AuthUnavailable = "auth_unavailable", SERVICE_UNAVAILABLE, "the request cannot be authorized now";
+    AppNotReady = "app_not_ready", SERVICE_UNAVAILABLE, "the app is not ready";
+    AppBusy = "app_busy", SERVICE_UNAVAILABLE, "the app is overloaded";
+    Timeout = "timeout", GATEWAY_TIMEOUT, "the backend did not answer in time";
 }
 
 const GRPC_DEADLINE_EXCEEDED: &str = "4";
+const GRPC_PERMISSION_DENIED: &str = "7";
 const GRPC_RESOURCE_EXHAUSTED: &str = "8";
 const GRPC_UNIMPLEMENTED: &str = "12";
 const GRPC_INTERNAL: &str = "13";
 const GRPC_UNAVAILABLE: &str = "14";
+const GRPC_UNAUTHENTICATED: &str = "16";
 
 impl Refusal {
-    /// The text names no object and no address: anyone may read it.
-    fn describe(self) -> (StatusCode, &'static str) {
-        match self {
-            Self::BadRequest => (StatusCode::BAD_REQUEST, "the request is malformed\n"),
-            Self::BadHost => (StatusCode::BAD_REQUEST, "the request needs exactly one valid Host\n"),
-            Self::BadPath => (StatusCode::BAD_REQUEST, "the path is malformed or ambiguous\n"),
-            Self::AmbiguousLength => (StatusCode::BAD_REQUEST, "the length of the body is ambiguous\n"),
-            Self::BadBody => (StatusCode::BAD_REQUEST, "the body is malformed or incomplete\n"),
-            Self::NoRoute => (StatusCode::NOT_FOUND, "no route matches\n"),
-            Self::SlowRequest => (StatusCode::REQUEST_TIMEOUT, "the request came too slowly\n"),
-            Self::BodyTooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "the body is too large\n"),
-            Self::Misdirected => (StatusCode::MISDIRECTED_REQUEST, "this host needs another connection\n"),
-            Self::HeadTooLarge => (StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "the headers are too large\n"),
-            Self::InvalidFilter => (StatusCode::INTERNAL_SERVER_ERROR, "the route has an invalid filter\n"),
-            Self::InvalidBackend => (StatusCode::INTERNAL_SERVER_ERROR, "the route has no valid backend\n"),
-            Self::UnsupportedCoding => (StatusCode::NOT_IMPLEMENTED, "the only transfer coding is chunked\n"),
-            Self::UnsupportedMethod => (StatusCode::NOT_IMPLEMENTED, "CONNECT is not supported\n"),
-            Self::Unreachable => (StatusCode::BAD_GATEWAY, "the backend cannot be reached\n"),
-            Self::BadResponse => (StatusCode::BAD_GATEWAY, "the backend sent no valid response\n"),
-            Self::NoEndpoint => (StatusCode::SERVICE_UNAVAILABLE, "the backend has no ready endpoint\n"),
-            Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "the gateway is overloaded\n"),
-            Self::AuthUnavailable => (StatusCode::SERVICE_UNAVAILABLE, "the request cannot be authorized now\n"),
-            Self::AppNotReady => (StatusCode::SERVICE_UNAVAILABLE, "the app is not ready\n"),
-            Self::AppBusy => (StatusCode::SERVICE_UNAVAILABLE, "the app is overloaded\n"),
-            Self::AppFailed => (StatusCode::INTERNAL_SERVER_ERROR, "the app failed\n"),
-            Self::Timeout => (StatusCode::GATEWAY_TIMEOUT, "the backend did not answer in time\n"),
-        }
+    pub fn name(self) -> &'static str {
+        self.describe().0
+    }
+
+    pub fn status(self) -> StatusCode {
+        self.describe().1
     }
 
     /// A gRPC client gets a response that is trailers only.
     pub fn response(self, is_grpc: bool) -> Response {
-        let (status, text) = self.describe();
-        let mut headers = Headers::default();
+        let (_, status, text) = self.describe();
+        let mut response = Response::own(if is_grpc { StatusCode::OK } else { status }, Own::Refusal(self));
+        let headers = &mut response.headers;
+        match self {
+            Self::MissingToken => headers.append("www-authenticate", "Bearer"),
+            Self::InvalidToken => headers.append("www-authenticate", r#"Bearer error="invalid_token""#),
+            _ => {}
+        }
         if !is_grpc {
             headers.append("content-type", "text/plain; charset=utf-8");
-            return Response::new(status, headers, Body::Full(Bytes::from_static(text.as_bytes())));
+            return Response { body: Body::Full(Bytes::from_static(text.as_bytes())), ..response };
         }
         let code = match self {
             Self::NoRoute => GRPC_UNIMPLEMENTED,
             Self::Timeout => GRPC_DEADLINE_EXCEEDED,
-            Self::BodyTooLarge | Self::HeadTooLarge => GRPC_RESOURCE_EXHAUSTED,
+            Self::Forbidden => GRPC_PERMISSION_DENIED,
+            Self::MissingToken | Self::InvalidToken => GRPC_UNAUTHENTICATED,
+            Self::BodyTooLarge | Self::HeadTooLarge | Self::RateLimited => GRPC_RESOURCE_EXHAUSTED,
             _ if status == StatusCode::BAD_REQUEST => GRPC_INTERNAL,
             _ => GRPC_UNAVAILABLE,
         };
         headers.append("content-type", "application/grpc");
         headers.append("grpc-status", code);
         headers.append("grpc-message", text.trim_end());
-        Response::new(StatusCode::OK, headers, Body::Empty)
+        response
     }
 }

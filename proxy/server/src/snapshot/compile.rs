@@ -8,7 +8,13 @@ use super::{
     Limits, Listener, RouteState, Snapshot,
     listener::{Listeners, PortKind},
 };
-use crate::{AppHost, tls::ClientFactory, upstream::Backend};
+use crate::{
+    AppHost,
+    policy::{Fetcher, PolicyState},
+    telemetry,
+    tls::ClientFactory,
+    upstream::Backend,
+};
 
 pub struct Compiler {
     pod_name: Option<String>,
@@ -17,12 +23,14 @@ pub struct Compiler {
     listeners: BTreeMap<ListenerId, Arc<Listener>>,
     tls: ClientFactory,
     snapshot: Snapshot,
+    /// For the keys of new policies. They have yet to be started.
+    pub fetchers: Vec<Fetcher>,
 }
 
 impl Compiler {
     pub fn new(pod_name: Option<String>, apps: Option<Arc<dyn AppHost>>) -> Self {
         let (config, listeners, snapshot) = Default::default();
-        Self { pod_name, apps, config, listeners, tls: ClientFactory::new(None), snapshot }
+        Self { pod_name, apps, config, listeners, tls: ClientFactory::new(None), snapshot, fetchers: Vec::new() }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -35,6 +43,10 @@ impl Compiler {
 
         if let Some(settings) = &changes.settings {
             self.snapshot.limits = Limits::new(settings);
+            self.snapshot.settings = settings.clone();
+            if settings.tracing != old_settings.tracing {
+                self.snapshot.collector = settings.tracing.as_ref().map(telemetry::collector);
+            }
             if let Some(host) = &self.apps {
                 host.configure(settings);
             }
@@ -44,6 +56,12 @@ impl Compiler {
                 changes.backends.extend(secured.map(|(id, backend)| (id.clone(), Some(backend.clone()))));
             }
         }
+        if changes.settings.is_some() || !changes.listeners.is_empty() {
+            let certificates = self.config.listeners.values().flat_map(|listener| &listener.certificates);
+            let certificates = certificates.chain(&self.config.settings.backend_certificate);
+            self.snapshot.certificate_expiry =
+                Arc::new(certificates.filter_map(|it| Some((it.name.clone(), it.not_after?))).collect());
+        }
         self.apply_listeners(changes.listeners);
         for (id, backend) in changes.backends {
             self.apply_backend(id, backend.as_deref());
@@ -51,10 +69,21 @@ impl Compiler {
         for (id, route) in changes.routes {
             match route {
                 Some(route) => {
-                    let state = RouteState::new(&id, &route);
+                    let state = RouteState::new(&id, &route, self.snapshot.routes.get(&id).map(|old| &old.state));
                     self.snapshot.routes.insert(id, route, state);
                 }
                 None => self.snapshot.routes.remove(&id),
+            }
+        }
+        for (id, policy) in changes.policies {
+            let policies = &mut self.snapshot.policies;
+            match policy {
+                Some(policy) => {
+                    let state =
+                        PolicyState::new(&id, &policy, policies.get(&id).map(|old| &old.state), &mut self.fetchers);
+                    policies.insert(id, policy, state);
+                }
+                None => policies.remove(&id),
             }
         }
         &self.snapshot

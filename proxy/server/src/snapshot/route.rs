@@ -7,15 +7,18 @@ use std::{
 
 use portico_config::{BackendRef, Route, RouteId, matcher::Found};
 
-use crate::filter;
+use crate::{filter, telemetry::RouteCounts};
 
 /// 2^64 times the fractional part of the golden ratio, and of the root of two. The multiples of either spread evenly
 /// and independently of the other's, so shares are close to exact over any run of requests, as random ones are not.
 const WEIGHT_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 const SAMPLE_STEP: u64 = 0x6A09_E667_F3BC_C909;
 
-/// For each rule, a count of its requests. `None` for a rule with a filter that is not safe to run.
-pub struct RouteState(Box<[Option<AtomicU64>]>);
+pub struct RouteState {
+    /// For each rule, a count of its requests. `None` for a rule with a filter that is not safe to run.
+    turns: Box<[Option<AtomicU64>]>,
+    pub counts: RouteCounts,
+}
 
 /// One request's place among those of its rule. It is drawn only if a share depends on it.
 pub struct Turn<'a> {
@@ -24,7 +27,7 @@ pub struct Turn<'a> {
 }
 
 impl RouteState {
-    pub(super) fn new(id: &RouteId, route: &Route) -> Self {
+    pub(super) fn new(id: &RouteId, route: &Route, old: Option<&Self>) -> Self {
         let rules = route.rules.iter().enumerate().map(|(index, rule)| {
             let is_valid = filter::is_valid(rule);
             if !is_valid {
@@ -33,14 +36,14 @@ impl RouteState {
             // Replicas, and rules that are often edited, must not all begin with the same backend.
             is_valid.then(|| AtomicU64::new(fastrand::u64(..)))
         });
-        Self(rules.collect())
+        Self { turns: rules.collect(), counts: RouteCounts::new(route, old.map(|old| &old.counts)) }
     }
 }
 
 impl<'a> Turn<'a> {
     /// `None` if the rule is invalid.
     pub fn of(found: &Found<'a, RouteState>) -> Option<Self> {
-        Some(Self { counter: found.entry.state.0.get(found.rule_index)?.as_ref()?, number: OnceCell::new() })
+        Some(Self { counter: found.entry.state.turns.get(found.rule_index)?.as_ref()?, number: OnceCell::new() })
     }
 
     /// By weight. `None` if there is none.

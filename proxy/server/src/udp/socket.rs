@@ -23,7 +23,7 @@ pub struct Listener(UdpSocket);
 /// A client, and the address of ours that it wrote to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Peer {
-    address: SocketAddr,
+    pub address: SocketAddr,
     local: Option<Local>,
 }
 

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use foldhash::HashMap;
 use portico_config::{BackendId, BackendProtocol, Host, Security, Sensitive};
 
-use super::{Endpoint, EndpointKey, Pools};
+use super::{Endpoint, EndpointKey, Pools, Spread, spread::Order};
 use crate::{
     HostedApp,
     message::{RequestHead, is_valid_field},
@@ -13,11 +13,12 @@ use crate::{
 };
 
 pub struct Backend {
-    pub(super) id: BackendId,
+    pub id: BackendId,
     pub(super) protocol: BackendProtocol,
     /// An error if TLS is wanted and cannot be had.
     pub(super) tls: Result<Option<Arc<TlsClient>>, Unusable>,
     endpoints: Box<[Arc<Endpoint>]>,
+    order: Order,
     /// With the endpoint that stands for it in sessions and retries, and is never dialled.
     pub(super) app: Option<(Arc<dyn HostedApp>, Arc<Endpoint>)>,
     headers: Box<[(String, Sensitive)]>,
@@ -37,6 +38,7 @@ pub struct Wishes {
     pub preferred: Option<EndpointKey>,
     /// It cannot be sent twice.
     pub cautious: bool,
+    pub spread: Spread,
 }
 
 impl Backend {
@@ -79,6 +81,7 @@ impl Backend {
             protocol: config.protocol,
             tls,
             endpoints,
+            order: Order::new(),
             app,
             headers: config.headers.as_slice().into(),
             is_invalid,
@@ -106,8 +109,8 @@ impl Backend {
         self.endpoints.iter().any(|endpoint| !wishes.tried.contains(&endpoint.key))
     }
 
-    /// Of two healthy endpoints drawn at random, the one with fewer of this thread's requests. Where none is healthy,
-    /// or none untried, the others do: a poor chance is better than a certain error.
+    /// The next healthy endpoint in the wished order or, of two drawn at random, the one with fewer of this thread's
+    /// requests. Where none is healthy, or none untried, the others do: a poor chance is better than a certain error.
     pub fn pick(&self, pools: &Pools, wishes: &Wishes) -> Option<&Arc<Endpoint>> {
         if self.endpoints.len() <= 1 {
             return self.endpoints.first();
@@ -116,6 +119,12 @@ impl Backend {
         let is_good = |endpoint: &Endpoint, cautious| is_untried(endpoint) && !endpoint.is_resting(cautious);
         let preferred = wishes.preferred.and_then(|key| self.endpoint(key)).filter(|endpoint| is_good(endpoint, false));
         let picked = preferred
+            // A key goes back to its endpoint as soon as that has rested, whatever the method.
+            .or_else(|| {
+                self.order.next(&wishes.spread, &self.endpoints, |endpoint| {
+                    is_good(endpoint, wishes.cautious && !matches!(wishes.spread, Spread::Hash(_)))
+                })
+            })
             .or_else(|| {
                 let draw = || self.draw(|endpoint| is_good(endpoint, wishes.cautious));
                 [draw()?, draw()?].into_iter().min_by_key(|endpoint| pools.load(endpoint))

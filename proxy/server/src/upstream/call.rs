@@ -6,7 +6,7 @@ use http::uri::Scheme;
 use portico_config::{BackendId, BackendProtocol, Retry};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Backend, Endpoint, EndpointKey, Failure, MAX_ENDPOINTS_TRIED, Wishes, app};
+use super::{Backend, Endpoint, EndpointKey, Failure, MAX_ENDPOINTS_TRIED, Spread, Wishes, app};
 use crate::{
     http1, http2,
     message::{Body, Interim, Refusal, Replay, RequestHead, Response},
@@ -26,6 +26,7 @@ pub struct Call<'a> {
     pub attempt_timeout_ms: Option<u64>,
     pub retry: Option<&'a Retry>,
     pub preferred: Option<EndpointKey>,
+    pub spread: Spread,
     pub interim: &'a dyn Interim,
 }
 
@@ -45,13 +46,18 @@ impl<'a> Call<'a> {
     }
 
     pub fn to(worker: &'a Worker, backend: &'a Backend) -> Self {
-        let (deadline, attempt_timeout_ms, retry, preferred) = Default::default();
-        Self { worker, backend, http2: false, deadline, attempt_timeout_ms, retry, preferred, interim: &() }
+        let (deadline, attempt_timeout_ms, retry, preferred, spread) = Default::default();
+        Self { worker, backend, http2: false, deadline, attempt_timeout_ms, retry, preferred, spread, interim: &() }
     }
 
     /// The response, and the endpoint that gave it.
     pub async fn send(&self, head: &RequestHead, body: Body) -> Result<(Response, EndpointKey), Refusal> {
-        let wishes = Wishes { tried: Vec::new(), preferred: self.preferred, cautious: !head.method.is_idempotent() };
+        let wishes = Wishes {
+            tried: Vec::new(),
+            preferred: self.preferred,
+            cautious: !head.method.is_idempotent(),
+            spread: self.spread.clone(),
+        };
         let mut attempts = Attempts { wishes, automatic: 0, configured: 0, wants_new_connection: false };
         let replay = Replay::new(body);
         let mut newer: Option<Arc<Backend>> = None;
@@ -144,7 +150,7 @@ impl<'a> Call<'a> {
         }
         let limits = self.worker.limits();
         let lease = self.worker.pools.lease(endpoint);
-        let dial = |alpn| endpoint.clone().dial(backend.tls.clone().ok().flatten(), alpn, limits.connect);
+        let dial = |alpn| endpoint.clone().dial(&[], backend.tls.clone().ok().flatten(), alpn, limits.connect);
         // HTTP/2 has no upgrades.
         let (outcome, was_reused) = if (self.http2 || backend.protocol == BackendProtocol::Http2) && !head.websocket {
             let connection = lease.http2(|| http2::client::Connection::open(dial(Alpn::Http2), limits.head_bytes));

@@ -11,7 +11,7 @@ use std::{
 
 use aws_lc_rs::digest;
 use portico_config::{BackendId, Host};
-use tokio::net::TcpStream;
+use tokio::{io::AsyncWriteExt, net::TcpStream};
 
 use super::{Failure, is_exhaustion};
 use crate::{
@@ -95,18 +95,21 @@ impl Endpoint {
         self.rests_until_ms.store(now_ms() + (FIRST_REST_MS << (failures - 1).min(MAX_DOUBLINGS)), Relaxed);
     }
 
+    /// `preface` goes before anything else, TLS included.
     pub(super) async fn dial(
         self: Arc<Self>,
+        preface: &[u8],
         tls: Option<Arc<TlsClient>>,
         alpn: Alpn,
         limit: Duration,
     ) -> Result<Wire, Failure> {
         let connect = async {
-            let stream = match &self.host {
+            let mut stream = match &self.host {
                 Host::Ip(ip) => TcpStream::connect((*ip, self.port)).await?,
                 Host::Name(name) => TcpStream::connect((name.as_str(), self.port)).await?,
             };
             stream.set_nodelay(true)?;
+            stream.write_all(preface).await?;
             match tls {
                 Some(tls) => Box::pin(tls.connect(Wire::plain(stream), alpn)).await,
                 None => Ok(Wire::plain(stream)),

@@ -80,13 +80,26 @@ async fn a_body_that_was_not_read_is_never_taken_for_a_request() {
 }
 
 #[tokio::test]
-async fn hop_by_hop_fields_stay_behind_and_the_rest_keep_their_case_and_order() {
+async fn hop_by_hop_fields_stay_behind_and_the_rest_keep_their_order() {
     let fields =
         "Connection: X-Hop, Upgrade\r\nX-Hop: 1\r\nUpgrade: h2c\r\nKeep-Alive: 5\r\nTE: gzip\r\nProxy-Authorization: x";
     let request = format!("GET / HTTP/1.1\r\nHost: a\r\nx-B: 1\r\n{fields}\r\nX-a: 2\r\nx-B: 3\r\n\r\n");
     let (_gateway, mut client, mut backend, head) = exchange(&request).await;
     let names: Vec<_> = head.headers.iter().map(|(name, _)| name.as_str()).collect();
-    assert_eq!(names, ["host", "x-B", "X-a", "x-B", "x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "via"]);
+    assert_eq!(
+        names,
+        [
+            "host",
+            "x-b",
+            "x-a",
+            "x-b",
+            "x-forwarded-for",
+            "x-forwarded-proto",
+            "x-forwarded-host",
+            "x-request-id",
+            "via"
+        ]
+    );
     backend
         .send("HTTP/1.1 200 OK\r\nConnection: x-hop, close\r\nX-Hop: 1\r\nX-End : 2\r\nContent-Length: 0\r\n\r\n")
         .await;

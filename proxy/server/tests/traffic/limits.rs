@@ -114,7 +114,7 @@ async fn a_stalled_stream_of_tiny_frames_leaves_its_backend_connection_to_the_ot
     let mut backend = server.accept().await;
     let mut other = gateway.raw().await;
     backend.exactly(24).await;
-    backend.send(frame(4, 0, 0, &[])).await;
+    backend.send([frame(4, 0, 0, &[]), frame(4, 1, 0, &[])].concat()).await;
     await_frame(&mut backend, 1).await;
     other.request("GET /", &[]).await;
     await_frame(&mut backend, 1).await;

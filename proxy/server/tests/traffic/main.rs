@@ -3,11 +3,17 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod auth;
+mod balancing;
 mod changes;
+mod client_address;
+mod compression;
 mod filters;
 mod framing;
 mod http2;
+mod jwt;
 mod limits;
+mod metrics;
+mod policies;
 mod retries;
 mod rig;
 mod routing;

@@ -73,6 +73,24 @@ impl Gateway {
         self.proxy.apply(Delta { backends, ..Delta::default() }).await;
     }
 
+    /// As the wire spells it. With no `targets` it is on the route `main`, and a null removes it.
+    pub async fn policy(&self, id: &str, mut policy: serde_json::Value) {
+        if policy.is_object() && policy["targets"].is_null() {
+            policy["targets"] = json!([{"scope": {"Route": "main"}}]);
+        }
+        let policies = [(PolicyId::new(id), serde_json::from_value(policy).unwrap())].into();
+        self.proxy.apply(Delta { policies, ..Delta::default() }).await;
+    }
+
+    /// Believes the `X-Forwarded-*` of loopback, so that a test can be any client.
+    pub async fn trust_loopback(&self) {
+        self.settings(Settings { trusted_proxies: vec!["127.0.0.0/8".parse().unwrap()], ..Settings::default() }).await;
+    }
+
+    pub async fn get_as(&self, client: &str, target: &str) -> Message {
+        self.ask(&format!("GET {target}"), &[&format!("X-Forwarded-For: {client}")]).await
+    }
+
     pub async fn settings(&self, settings: Settings) {
         self.proxy.apply(Delta { settings: Some(Arc::new(settings)), ..Delta::default() }).await;
     }

@@ -86,6 +86,30 @@ async fn udp_shares_a_port_with_tcp_and_a_session_follows_its_endpoint() {
     assert!(ask(&client).await.starts_with("two"));
 }
 
+#[tokio::test]
+async fn an_access_list_keeps_out_connections_and_ends_udp_sessions() {
+    let (gateway, server) = (Gateway::start(1), RawServer::start().await);
+    attach(&gateway, "tcp", Protocol::Tcp, RouteKind::Tcp, &[server.address]).await;
+    attach(&gateway, "udp", Protocol::Udp, RouteKind::Udp, &[udp_server("one").await]).await;
+    let (denied, allowed) = (udp_client(local(gateway.port)).await, UdpSocket::bind("127.0.0.2:0").await.unwrap());
+    allowed.connect(local(gateway.port)).await.unwrap();
+    ask(&denied).await;
+    let targets = json!([{"scope": {"Route": "tcp"}}, {"scope": {"Gateway": "udp"}}]);
+    gateway
+        .policy("p", json!({"targets": targets, "restrictions": [{"type": "Access", "deny": ["127.0.0.1/32"]}]}))
+        .await;
+
+    if let Ok(stream) = tokio::net::TcpStream::connect(local(gateway.port)).await {
+        assert_eq!(Raw::new(stream).rest().await, "");
+    }
+    assert!(!server.has_waiting_connection());
+    // Datagrams are served in order, so an answer to the first would be here by now.
+    denied.send(b"?").await.unwrap();
+    ask(&allowed).await;
+    ask(&allowed).await;
+    assert!(denied.try_recv(&mut [0; 64]).is_err());
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_udp_reply_comes_from_the_address_that_was_asked() {

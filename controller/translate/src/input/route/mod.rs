@@ -5,6 +5,7 @@ mod filter;
 mod matches;
 mod rule;
 
+pub(crate) use filter::header_name;
 use gateway_api::experimental::httproutes::HttpRouteParentRefs;
 use portico_config::{Hostname, Rule, Transport};
 use serde_json::{Value, json};

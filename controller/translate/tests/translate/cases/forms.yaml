@@ -109,3 +109,13 @@ WasmApp cart:
 WasmApp other/cart:
   - spec: {source: {image: registry.test/cart}, service: {parentRef: {name: web, namespace: default}}}
   - spec: {source: {image: registry.test/cart}, service: {parentRef: {name: web, namespace: default}, targetPort: 20000}}
+TrafficPolicy guard:
+  - {spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: web}], access: {allow: []}, compression: [br]}}
+  - {spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: HTTPRoute, name: app, sectionName: a}], maxRequestBody: 1}}
+  - spec:
+      targetRefs: [{group: gateway.networking.k8s.io, kind: HTTPRoute, name: app}]
+      jwt: {jwks: {uri: "https://login.test", caCertificateRefs: [{name: ca}]}}
+      compression: []
+TrafficPolicy steer:
+  - {spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: HTTPRoute, name: app}], compression: [gzip]}}
+  - {spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: web, sectionName: http}], compression: [gzip]}}

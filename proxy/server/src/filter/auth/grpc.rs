@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use bytes::{BufMut, Bytes};
-use http::{Method, StatusCode};
+use bytes::Bytes;
+use http::StatusCode;
 use portico_config::ExternalAuth;
 use prost::Message;
 
-use super::{MAX_RESPONSE_BYTES, is_listed, messages::*, passes_for, passes_for_listed, unavailable};
+use super::{is_listed, messages::*, passes_for_listed, unavailable};
 use crate::{
-    connection::Client,
     filter::Halt,
-    message::{Body, Headers, Refusal, RequestHead, Response, is_valid_field},
+    handle::Downstream,
+    message::{Body, Headers, Own, Refusal, RequestHead, Response, is_valid_field, passes_for},
     upstream::Call,
 };
 
@@ -20,13 +20,14 @@ const CHECK: &str = "/envoy.service.auth.v3.Authorization/Check";
 pub async fn ask(
     settings: &ExternalAuth,
     call: Call<'_>,
-    client: &Client,
+    downstream: &Downstream<'_>,
     head: &mut RequestHead,
     content: Bytes,
     length: Option<u64>,
 ) -> Result<Headers, Halt> {
-    let question = describe(settings, client, head, content, length);
-    let answer = invoke(Call { http2: true, ..call }, &question).await.map_err(unavailable)?;
+    let question = describe(settings, downstream, head, content, length);
+    let answer = call.unary("ext-authz", CHECK, &question).await.map_err(unavailable)?;
+    let answer = CheckResponse::decode(answer).map_err(|_| Refusal::AuthUnavailable)?;
     // A message with nothing in it says neither yes nor no.
     let is_allowed = answer.denied_response.is_none()
         && answer.status.as_ref().map_or(answer.ok_response.is_some(), |status| status.code == 0);
@@ -47,7 +48,7 @@ pub async fn ask(
 
 fn describe(
     settings: &ExternalAuth,
-    client: &Client,
+    downstream: &Downstream<'_>,
     head: &RequestHead,
     content: Bytes,
     length: Option<u64>,
@@ -69,44 +70,22 @@ fn describe(
         headers,
         path: head.target.clone(),
         host: text(head.authority()),
-        scheme: client.scheme().to_owned(),
+        scheme: downstream.client.scheme().to_owned(),
         size: length.and_then(|length| length.try_into().ok()).unwrap_or(-1),
         protocol: format!("{:?}", head.version).replace("2.0", "2"),
         body,
         raw_body,
     };
-    let socket_address = Some(SocketAddress { address: client.address.clone(), port_value: client.peer.port().into() });
+    let client = downstream.address();
+    let socket_address = Some(SocketAddress { address: client.ip().to_string(), port_value: client.port().into() });
     let source = Some(Peer { address: Some(Address { socket_address }) });
     CheckRequest { attributes: Some(AttributeContext { source, request: Some(Request { http: Some(http) }) }) }
-}
-
-async fn invoke(call: Call<'_>, question: &CheckRequest) -> Result<CheckResponse, Refusal> {
-    let mut headers = Headers::default();
-    headers.append("host", "ext-authz");
-    headers.append("content-type", "application/grpc");
-    headers.append("te", "trailers");
-    // gRPC's framing: not compressed, and the length.
-    let mut message = vec![0];
-    message.put_u32(question.encoded_len() as u32);
-    message.extend(question.encode_to_vec());
-    let head = RequestHead::new(Method::POST, CHECK.to_owned(), headers);
-    let (response, _) = call.send(&head, Body::Full(message.into())).await?;
-
-    let (content, trailers) = response.body.collect(MAX_RESPONSE_BYTES).await?;
-    let succeeded =
-        response.status == StatusCode::OK && trailers.is_some_and(|all| all.get("grpc-status") == Some(b"0"));
-    match content.split_first_chunk::<5>() {
-        Some(([0, length @ ..], message)) if succeeded && u32::from_be_bytes(*length) as usize == message.len() => {
-            CheckResponse::decode(message).map_err(|_| Refusal::BadResponse)
-        }
-        _ => Err(Refusal::BadResponse),
-    }
 }
 
 fn deny(denied: DeniedHttpResponse) -> Result<Response, Refusal> {
     let status = denied.status.and_then(|status| StatusCode::from_u16(status.code.try_into().ok()?).ok());
     let status = status.filter(|status| !status.is_informational()).unwrap_or(StatusCode::FORBIDDEN);
-    let mut response = Response::new(status, Headers::default(), Body::Full(denied.body));
+    let mut response = Response { body: Body::Full(denied.body), ..Response::own(status, Own::AuthDenied) };
     for (name, value) in denied.headers.iter().map(field).collect::<Result<Vec<_>, _>>()? {
         response.headers.append(name, value);
     }

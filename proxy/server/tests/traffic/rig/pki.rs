@@ -36,7 +36,12 @@ impl Authority {
         params.subject_alt_names = names.iter().map(san).collect();
         let key = KeyPair::generate().unwrap();
         let chain_pem = params.signed_by(&key, &self.0).unwrap().pem();
-        Certificate { name: "default/tls".to_owned(), chain_pem, key_pem: Sensitive(key.serialize_pem()) }
+        Certificate {
+            name: "default/tls".to_owned(),
+            chain_pem,
+            key_pem: Sensitive(key.serialize_pem()),
+            not_after: None,
+        }
     }
 
     pub async fn connect(

@@ -1,0 +1,420 @@
+# Generated from crds/ by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    gateway.networking.k8s.io/policy: Inherited
+  name: trafficpolicies.gateway.portico.dev
+spec:
+  group: gateway.portico.dev
+  names:
+    categories:
+    - gateway-api
+    kind: TrafficPolicy
+    plural: trafficpolicies
+    singular: trafficpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.targetRefs[0].kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.targetRefs[0].name
+      name: Target
+      type: string
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Accepted")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Protects and steers the traffic of a Gateway, a ListenerSet, a route, or a
+          section of one.
+        properties:
+          spec:
+            description: |-
+              Restrictions (access, rateLimit, maxRequestBody and jwt) from every policy that governs a request all apply. For
+              each other field the most specific target wins, and then the oldest policy.
+            properties:
+              access:
+                description: >-
+                  Which client addresses are let in; others get 403. The one restriction for TCP,
+                  TLS and UDP routes.
+                nullable: true
+                properties:
+                  allow:
+                    description: "The only ranges that are let in. Default: all. An empty list lets nobody in."
+                    items:
+                      description: An address range such as `192.0.2.0/24`.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    maxItems: 4096
+                    nullable: true
+                    type: array
+                  deny:
+                    description: Ranges that are kept out, whatever allow says.
+                    items:
+                      description: An address range such as `192.0.2.0/24`.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    maxItems: 4096
+                    nullable: true
+                    type: array
+                type: object
+              backendProxyProtocol:
+                description: "The PROXY header that the backends of TCP and TLS routes are sent. Default: Disabled."
+                enum:
+                - Disabled
+                - V1
+                - V2
+                - null
+                nullable: true
+                type: string
+              compression:
+                description: >-
+                  The codings that responses may be compressed with, the best first. An empty
+                  list turns compression off.
+                items:
+                  enum:
+                  - zstd
+                  - br
+                  - gzip
+                  type: string
+                maxItems: 3
+                nullable: true
+                type: array
+              jwt:
+                description: Requires a bearer token; requests with no valid one get 401.
+                nullable: true
+                properties:
+                  audiences:
+                    description: "The token's aud must hold one of these. Default: any."
+                    items:
+                      type: string
+                    maxItems: 32
+                    nullable: true
+                    type: array
+                  claimsToHeaders:
+                    description: >-
+                      Claims that the backend gets as headers. A client's own header of such a name
+                      is dropped.
+                    items:
+                      properties:
+                        claim:
+                          description: A claim's name, or a path such as address.country.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        header:
+                          description: The header's name.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                      required:
+                      - claim
+                      - header
+                      type: object
+                    maxItems: 32
+                    nullable: true
+                    type: array
+                  issuer:
+                    description: "The token's iss must be this. Default: any."
+                    maxLength: 2048
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  jwks:
+                    description: The keys that a token may be signed with.
+                    properties:
+                      caCertificateRefs:
+                        description: Objects whose ca.crt is trusted for uri, in place of the system's roots.
+                        items:
+                          properties:
+                            group:
+                              description: "Default: the core group."
+                              nullable: true
+                              type: string
+                            kind:
+                              description: "ConfigMap or Secret. Default: ConfigMap."
+                              nullable: true
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            namespace:
+                              description: "Default: the policy's. Another needs a ReferenceGrant."
+                              nullable: true
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 8
+                        nullable: true
+                        type: array
+                      configMap:
+                        description: An entry of a ConfigMap in this namespace that holds the key set.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The entry's key.
+                            type: string
+                          name:
+                            description: The object's name.
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      uri:
+                        description: Where the proxies fetch the key set.
+                        maxLength: 2048
+                        nullable: true
+                        pattern: ^https?://
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of uri and configMap
+                      rule: has(self.uri) != has(self.configMap)
+                required:
+                - jwks
+                type: object
+              loadBalancing:
+                description: How an endpoint is chosen for an HTTP or gRPC request.
+                nullable: true
+                properties:
+                  key:
+                    description: "What ConsistentHash hashes. Default: ClientIP."
+                    nullable: true
+                    properties:
+                      name:
+                        description: The header's name.
+                        maxLength: 256
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      type:
+                        description: Route is for rate limits alone.
+                        enum:
+                        - ClientIP
+                        - Header
+                        - Route
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-validations:
+                    - message: name goes with type Header, and only with it
+                      rule: (self.type == 'Header') == has(self.name)
+                  type:
+                    description: "Default: LeastRequest."
+                    enum:
+                    - LeastRequest
+                    - RoundRobin
+                    - ConsistentHash
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: key goes with type ConsistentHash, and is ClientIP or Header
+                  rule: "!has(self.key) || has(self.type) && self.type == 'ConsistentHash' && self.key.type != 'Route'"
+              maxRequestBody:
+                description: A larger request body gets 413.
+                maxLength: 32
+                minimum: 0.0
+                nullable: true
+                pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                x-kubernetes-int-or-string: true
+              rateLimit:
+                description: Counted in each pod; requests past it get 429.
+                nullable: true
+                properties:
+                  key:
+                    description: "What is counted apart. Default: ClientIP."
+                    nullable: true
+                    properties:
+                      name:
+                        description: The header's name.
+                        maxLength: 256
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      type:
+                        description: Route is for rate limits alone.
+                        enum:
+                        - ClientIP
+                        - Header
+                        - Route
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-validations:
+                    - message: name goes with type Header, and only with it
+                      rule: (self.type == 'Header') == has(self.name)
+                  per:
+                    description: "The period. Default: 1s."
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be more than 0s
+                      rule: duration(self) > duration('0s')
+                  requests:
+                    description: How many requests each key may make in one period.
+                    format: uint32
+                    minimum: 1.0
+                    type: integer
+                required:
+                - requests
+                type: object
+              targetRefs:
+                description: What it governs, in its own namespace.
+                items:
+                  properties:
+                    group:
+                      description: gateway.networking.k8s.io.
+                      maxLength: 253
+                      type: string
+                    kind:
+                      description: Gateway, ListenerSet, or a kind of route.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Its name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    sectionName:
+                      description: The name of one of its listeners or rules.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: >-
+                      a target is a Gateway, a ListenerSet or a route, in the group
+                      gateway.networking.k8s.io
+                    rule: >-
+                      self.group == 'gateway.networking.k8s.io' && self.kind in ['Gateway',
+                      'ListenerSet', 'HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute']
+                maxItems: 16
+                minItems: 1
+                type: array
+            required:
+            - targetRefs
+            type: object
+          status:
+            description: Where the policy applies.
+            nullable: true
+            properties:
+              ancestors:
+                description: >-
+                  An entry for each Gateway that carries its targets' traffic, and for each
+                  target that does not exist.
+                items:
+                  properties:
+                    ancestorRef:
+                      description: The Gateway, or the missing target.
+                      properties:
+                        group:
+                          description: Its API group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    conditions:
+                      description: Accepted and ResolvedRefs, and Overridden while another policy wins a field.
+                      items:
+                        description: >-
+                          Condition contains details for one aspect of the current state of this API
+                          Resource.
+                        properties:
+                          lastTransitionTime:
+                            description: >-
+                              lastTransitionTime is the last time the condition transitioned from one status
+                              to another. This should be when the underlying condition changed.  If that is not
+                              known, then using the time when the API field changed is acceptable.
+                            format: date-time
+                            type: string
+                          message:
+                            description: >-
+                              message is a human readable message indicating details about the transition.
+                              This may be an empty string.
+                            type: string
+                          observedGeneration:
+                            description: >-
+                              observedGeneration represents the .metadata.generation that the condition was
+                              set based upon. For instance, if .metadata.generation is currently 12, but the
+                              .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                              respect to the current state of the instance.
+                            format: int64
+                            type: integer
+                          reason:
+                            description: >-
+                              reason contains a programmatic identifier indicating the reason for the
+                              condition's last transition. Producers of specific condition types may define expected
+                              values and meanings for this field, and whether the values are considered a
+                              guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                            type: string
+                          status:
+                            description: status of the condition, one of True, False, Unknown.
+                            type: string
+                          type:
+                            description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                            type: string
+                        required:
+                        - lastTransitionTime
+                        - message
+                        - reason
+                        - status
+                        - type
+                        type: object
+                      type: array
+                    controllerName:
+                      description: The controller that wrote this entry.
+                      type: string
+                  required:
+                  - ancestorRef
+                  - conditions
+                  - controllerName
+                  type: object
+                maxItems: 16
+                nullable: true
+                type: array
+            type: object
+        required:
+        - spec
+        title: TrafficPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

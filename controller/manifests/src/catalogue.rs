@@ -1,0 +1,74 @@
+//! Remembers what each file holds, so that a change costs only the files that it touches.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::bail;
+use portico_translate::{Id, Kind, input::Object};
+
+use crate::{Components, Files, Manifests, Origin, Version, assumed, defined_already};
+
+#[derive(Default)]
+pub struct Catalogue {
+    version: Version,
+    components: Components,
+    /// By the name of their file.
+    ids: BTreeMap<Arc<str>, Vec<Id>>,
+    origins: BTreeMap<Id, Origin>,
+}
+
+/// To be applied in this order.
+pub struct Edit {
+    pub gone: Vec<Id>,
+    pub objects: Vec<Object>,
+}
+
+impl Catalogue {
+    /// What is assumed has none.
+    pub fn origin(&self, id: &Id) -> Option<&Origin> {
+        self.origins.get(id)
+    }
+
+    pub fn components(&self) -> &Components {
+        &self.components
+    }
+
+    /// Reads the files that are new or changed, or whose components are. After an error, all is as it was.
+    pub fn update(&mut self, files: &Files, version: Version) -> anyhow::Result<Edit> {
+        version.check_not_truncated(&self.version)?;
+        let stale: BTreeSet<Arc<str>> =
+            version.differences(&self.version).chain(self.components.stale_files()).collect();
+        let mut read = Manifests::default();
+        let mut new_ids: BTreeMap<Arc<str>, Vec<Id>> = BTreeMap::new();
+        let is_wanted = |name: &str| stale.contains(name) || !self.ids.contains_key(name);
+        files.read(&version, is_wanted, |name, content| {
+            let known = read.objects.len();
+            read.add_file(name, content)?;
+            new_ids.entry(name.into()).or_default().extend(read.objects[known..].iter().map(|it| it.id.clone()));
+            Ok(())
+        })?;
+        for (id, origin) in &read.origins {
+            if let Some(first) = self.origins.get(id).filter(|first| !stale.contains(&first.file)) {
+                bail!("{origin}: metadata.name: {}", defined_already(id, first));
+            }
+        }
+
+        self.components.replace(&stale, Components::read(&mut read));
+        let mut gone: Vec<Id> = stale.iter().filter_map(|name| self.ids.remove(name)).flatten().collect();
+        gone.retain(|id| !read.origins.contains_key(id));
+        for id in &gone {
+            self.origins.remove(id);
+        }
+        self.ids.extend(new_ids);
+        self.origins.extend(read.origins);
+        self.version = version;
+
+        let in_use = read.objects.iter().map(|object| &object.id.key.namespace);
+        let undefined = gone.iter().filter(|id| id.kind == Kind::Namespace).map(|id| &id.key.name);
+        let assumed = assumed(in_use.chain(undefined), &self.origins);
+        read.objects.extend(assumed);
+        Ok(Edit { gone, objects: read.objects })
+    }
+}

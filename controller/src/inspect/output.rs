@@ -1,0 +1,70 @@
+//! Standard output: JSON, or text that has colour only on a terminal.
+
+use std::io::{ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use portico_admin::log::one_line;
+use portico_config::{Backend, Host, Listener, Protocol, Security};
+use serde::Serialize;
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const PLAIN: Style = Style::new();
+/// Of a backend's endpoints.
+const MAX_SHOWN: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+/// A user's text cannot begin a line or a colour of its own.
+pub fn styled(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", one_line(text))
+}
+
+pub fn print(text: &str) -> anyhow::Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        // Whoever reads has seen enough, as `head` does.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result?),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// What stands behind a backend, or why its requests fail.
+pub fn describe_backend(backend: &Backend) -> Result<String, &'static str> {
+    let address = |endpoint: &portico_config::Endpoint| match &endpoint.host {
+        Host::Ip(ip) => std::net::SocketAddr::new(*ip, endpoint.port).to_string(),
+        Host::Name(name) => format!("{name}:{}", endpoint.port),
+    };
+    let shown: Vec<String> = backend.endpoints.iter().take(MAX_SHOWN).map(address).collect();
+    let more = backend.endpoints.len() - shown.len();
+    match &backend.security {
+        Security::Invalid => Err("its WasmApp or BackendTLSPolicy is not accepted"),
+        _ if backend.app.is_some() => Ok("a wasm app in the proxy".to_owned()),
+        _ if shown.is_empty() => Err("it has no ready endpoint"),
+        security => {
+            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+            Ok(format!("{}{more}{}", shown.join(", "), if *security == Security::Plain { "" } else { ", over TLS" }))
+        }
+    }
+}
+
+pub fn describe_listener(listener: &Listener) -> String {
+    let protocol = match listener.protocol {
+        Protocol::Http => "HTTP",
+        Protocol::Https => "HTTPS",
+        Protocol::TlsPassthrough => "TLS passthrough",
+        Protocol::TlsTerminate => "TLS",
+        Protocol::Tcp | Protocol::Unknown => "TCP",
+        Protocol::Udp => "UDP",
+    };
+    let host = listener.hostname.as_ref().map(|name| format!(", for {name}")).unwrap_or_default();
+    format!("{protocol} on port {}{host}", listener.port)
+}

@@ -1,0 +1,22 @@
+the client address and telemetry settings reach the proxy, layer over layer:
+  - class:
+      proxy:
+        trustedProxies: [10.0.0.0/8]
+        proxyProtocol: {mode: Required, trustedSources: [10.1.0.0/16]}
+        accessLog: {format: JSON}
+        tracing: {endpoint: "http://collector:4317", samplePercent: 0.5}
+    overlay: {proxy: {logLevel: debug, preserveHeaderCase: true, proxyProtocol: {mode: Optional}}}
+    expect:
+      settings:
+        trusted_proxies: [10.0.0.0/8]
+        proxy_protocol: {is_required: false, ports: [80], trusted_sources: [10.1.0.0/16]}
+        preserve_header_case: true
+        log_level: Debug
+        access_log: Json
+        tracing: {collector: {host: collector, port: 4317, target: /}, sample_percent: 0.5, service: default/web}
+  - overlay: {proxy: {tracing: {samplePercent: 0}, proxyProtocol: {ports: [443]}}}
+    expect: {settings: {tracing: null, proxy_protocol: {ports: []}}}
+
+the PROXY protocol needs its sources named:
+  - overlay: {proxy: {proxyProtocol: {mode: Required}}}
+    expect: {Gateway web /Accepted: "False InvalidParameters: ...spec.proxy.proxyProtocol.trustedSources: ..."}

@@ -1,0 +1,225 @@
+//! TrafficPolicy.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::{Cidr, Duration, KeyReference, Quantity};
+
+/// Restrictions (access, rateLimit, maxRequestBody and jwt) from every policy that governs a request all apply. For
+/// each other field the most specific target wins, and then the oldest policy.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
+#[kube(group = "gateway.portico.dev", version = "v1alpha1", kind = "TrafficPolicy", namespaced)]
+#[kube(plural = "trafficpolicies", status = "TrafficPolicyStatus", category = "gateway-api")]
+#[kube(label("gateway.networking.k8s.io/policy", "Inherited"))]
+#[kube(doc = "Protects and steers the traffic of a Gateway, a ListenerSet, a route, or a section of one.")]
+#[kube(printcolumn = r#"{"name": "Kind", "type": "string", "jsonPath": ".spec.targetRefs[0].kind"}"#)]
+#[kube(printcolumn = r#"{"name": "Target", "type": "string", "jsonPath": ".spec.targetRefs[0].name"}"#)]
+#[kube(
+    printcolumn = r#"{"name": "Accepted", "type": "string", "jsonPath": ".status.ancestors[0].conditions[?(@.type==\"Accepted\")].status"}"#
+)]
+#[kube(
+    printcolumn = r#"{"name": "Reason", "type": "string", "jsonPath": ".status.ancestors[0].conditions[?(@.type==\"Accepted\")].reason"}"#
+)]
+#[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
+#[serde(rename_all = "camelCase")]
+pub struct TrafficPolicySpec {
+    /// What it governs, in its own namespace.
+    #[schemars(length(min = 1, max = 16))]
+    pub target_refs: Vec<TargetReference>,
+    /// Which client addresses are let in; others get 403. The one restriction for TCP, TLS and UDP routes.
+    pub access: Option<Access>,
+    /// Counted in each pod; requests past it get 429.
+    pub rate_limit: Option<RateLimit>,
+    /// A larger request body gets 413.
+    pub max_request_body: Option<Quantity>,
+    /// Requires a bearer token; requests with no valid one get 401.
+    pub jwt: Option<Jwt>,
+    /// The codings that responses may be compressed with, the best first. An empty list turns compression off.
+    #[schemars(length(max = 3))]
+    pub compression: Option<Vec<Compression>>,
+    /// How an endpoint is chosen for an HTTP or gRPC request.
+    pub load_balancing: Option<LoadBalancing>,
+    /// The PROXY header that the backends of TCP and TLS routes are sent. Default: Disabled.
+    pub backend_proxy_protocol: Option<BackendProxyProtocol>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("self.group == 'gateway.networking.k8s.io' && self.kind in ['Gateway', 'ListenerSet', 'HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute']")
+    .message("a target is a Gateway, a ListenerSet or a route, in the group gateway.networking.k8s.io"))]
+#[serde(rename_all = "camelCase")]
+pub struct TargetReference {
+    /// gateway.networking.k8s.io.
+    #[schemars(length(max = 253))]
+    pub group: String,
+    /// Gateway, ListenerSet, or a kind of route.
+    #[schemars(length(max = 63))]
+    pub kind: String,
+    /// Its name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+    /// The name of one of its listeners or rules.
+    #[schemars(length(min = 1, max = 253))]
+    pub section_name: Option<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Access {
+    /// The only ranges that are let in. Default: all. An empty list lets nobody in.
+    #[schemars(length(max = 4096))]
+    pub allow: Option<Vec<Cidr>>,
+    /// Ranges that are kept out, whatever allow says.
+    #[schemars(length(max = 4096))]
+    pub deny: Option<Vec<Cidr>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+pub struct RateLimit {
+    /// How many requests each key may make in one period.
+    #[schemars(range(min = 1))]
+    pub requests: u32,
+    /// The period. Default: 1s.
+    #[x_kube(validation = Rule::new("duration(self) > duration('0s')").message("must be more than 0s"))]
+    pub per: Option<Duration>,
+    /// What is counted apart. Default: ClientIP.
+    pub key: Option<RequestKey>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("(self.type == 'Header') == has(self.name)").message("name goes with type Header, and only with it"))]
+pub struct RequestKey {
+    /// Route is for rate limits alone.
+    pub r#type: RequestKeyType,
+    /// The header's name.
+    #[schemars(length(min = 1, max = 256))]
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RequestKeyType {
+    #[serde(rename = "ClientIP")]
+    ClientIp,
+    Header,
+    Route,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Jwt {
+    /// The token's iss must be this. Default: any.
+    #[schemars(length(min = 1, max = 2048))]
+    pub issuer: Option<String>,
+    /// The token's aud must hold one of these. Default: any.
+    #[schemars(length(max = 32))]
+    pub audiences: Option<Vec<String>>,
+    /// The keys that a token may be signed with.
+    pub jwks: Jwks,
+    /// Claims that the backend gets as headers. A client's own header of such a name is dropped.
+    #[schemars(length(max = 32))]
+    pub claims_to_headers: Option<Vec<ClaimToHeader>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("has(self.uri) != has(self.configMap)").message("set exactly one of uri and configMap"))]
+#[serde(rename_all = "camelCase")]
+pub struct Jwks {
+    /// Where the proxies fetch the key set.
+    #[schemars(length(max = 2048), pattern(r"^https?://"))]
+    pub uri: Option<String>,
+    /// Objects whose ca.crt is trusted for uri, in place of the system's roots.
+    #[schemars(length(max = 8))]
+    pub ca_certificate_refs: Option<Vec<CaBundleReference>>,
+    /// An entry of a ConfigMap in this namespace that holds the key set.
+    pub config_map: Option<KeyReference>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CaBundleReference {
+    /// Default: the core group.
+    pub group: Option<String>,
+    /// ConfigMap or Secret. Default: ConfigMap.
+    pub kind: Option<String>,
+    /// Default: the policy's. Another needs a ReferenceGrant.
+    pub namespace: Option<String>,
+    /// Its name.
+    pub name: String,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ClaimToHeader {
+    /// A claim's name, or a path such as address.country.
+    #[schemars(length(min = 1, max = 256))]
+    pub claim: String,
+    /// The header's name.
+    #[schemars(length(min = 1, max = 256))]
+    pub header: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    Zstd,
+    Br,
+    Gzip,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("!has(self.key) || has(self.type) && self.type == 'ConsistentHash' && self.key.type != 'Route'")
+    .message("key goes with type ConsistentHash, and is ClientIP or Header"))]
+pub struct LoadBalancing {
+    /// Default: LeastRequest.
+    pub r#type: Option<LoadBalancingType>,
+    /// What ConsistentHash hashes. Default: ClientIP.
+    pub key: Option<RequestKey>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum LoadBalancingType {
+    LeastRequest,
+    RoundRobin,
+    ConsistentHash,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum BackendProxyProtocol {
+    Disabled,
+    V1,
+    V2,
+}
+
+/// Where the policy applies.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TrafficPolicyStatus {
+    /// An entry for each Gateway that carries its targets' traffic, and for each target that does not exist.
+    #[schemars(length(max = 16))]
+    pub ancestors: Option<Vec<PolicyAncestor>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyAncestor {
+    /// The Gateway, or the missing target.
+    pub ancestor_ref: crate::ParentReference,
+    /// The controller that wrote this entry.
+    pub controller_name: String,
+    /// Accepted and ResolvedRefs, and Overridden while another policy wins a field.
+    pub conditions: Vec<Condition>,
+}
