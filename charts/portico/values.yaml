@@ -27,6 +27,25 @@ proxy:
 # For both images, as [{name: registry}]. Each Gateway's namespace needs its own copy.
 imagePullSecrets: []
 
+monitoring:
+  # These two need the Prometheus Operator's CRDs. Their labels are for your Prometheus's selectors.
+  podMonitor:
+    enabled: false
+    labels: {}
+    # Empty leaves it to Prometheus.
+    interval: ""
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Names from files/alerts.yaml.
+    disabledAlerts: []
+  # A ConfigMap, labelled for the sidecar of Grafana's chart.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
+
 # The rest shapes the controller's pods. Proxies are shaped by gatewayClass.parameters.
 replicas: 2
 logLevel: info

@@ -111,16 +111,19 @@ func TestDisruptionBudgetNeedsTwoReplicas(t *testing.T) {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for values, mentions := range map[string]string{
-		`ports: {config: 0}`:                     "config",
-		`ports: {health: 80}`:                    "health",
-		`ports: {metrics: 65536}`:                "metrics",
-		`ports: {metrics: 15011}`:                "must differ",
-		`hostNetwork: "yes"`:                     "hostNetwork",
-		`hostnetwork: true`:                      "hostnetwork",
-		`controllerName: portico`:                "controllerName",
-		`gatewayClass: {name: Edge}`:             "name",
-		`imagePullSecrets: [registry]`:           "imagePullSecrets",
-		`proxy: {image: {pullPolicy: Whenever}}`: "pullPolicy",
+		`ports: {config: 0}`:                         "config",
+		`ports: {health: 80}`:                        "health",
+		`ports: {metrics: 65536}`:                    "metrics",
+		`ports: {metrics: 15011}`:                    "must differ",
+		`hostNetwork: "yes"`:                         "hostNetwork",
+		`hostnetwork: true`:                          "hostnetwork",
+		`controllerName: portico`:                    "controllerName",
+		`gatewayClass: {name: Edge}`:                 "name",
+		`imagePullSecrets: [registry]`:               "imagePullSecrets",
+		`proxy: {image: {pullPolicy: Whenever}}`:     "pullPolicy",
+		`monitoring: {podMonitor: true}`:             "podMonitor",
+		`monitoring: {podMonitor: {interval: "30"}}`: "interval",
+		`monitoring: {prometheusRule: {enabled: true, disabledAlerts: [NoLeader]}}`: "NoLeader is not one of",
 	} {
 		_, err := template(values)
 		assert.ErrorContains(t, err, mentions, values)

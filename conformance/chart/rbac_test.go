@@ -22,8 +22,9 @@ func TestClusterRoleHasNoWildcardAndWritesNoSecret(t *testing.T) {
 
 func TestReleasesInTwoNamespacesShareNoClusterRole(t *testing.T) {
 	here, there := render(t, ""), render(t, "", "--namespace=other")
-	assert.NotEqual(t, only[rbacv1.ClusterRole](t, here, "ClusterRole").Name, only[rbacv1.ClusterRole](t, there, "ClusterRole").Name)
-	assert.NotEqual(t,
-		only[rbacv1.ClusterRoleBinding](t, here, "ClusterRoleBinding").Name,
-		only[rbacv1.ClusterRoleBinding](t, there, "ClusterRoleBinding").Name)
+	for _, prefix := range []string{"", uninstall} {
+		role, binding := prefix+"ClusterRole", prefix+"ClusterRoleBinding"
+		assert.NotEqual(t, only[rbacv1.ClusterRole](t, here, role).Name, only[rbacv1.ClusterRole](t, there, role).Name)
+		assert.NotEqual(t, only[rbacv1.ClusterRoleBinding](t, here, binding).Name, only[rbacv1.ClusterRoleBinding](t, there, binding).Name)
+	}
 }

@@ -14,6 +14,9 @@ import (
 
 const folder = "../../charts/portico"
 
+// uninstall comes before the kind of what exists only while `helm uninstall` runs.
+const uninstall = "uninstall "
+
 // manifests holds the rendered documents of each kind.
 type manifests map[string][]string
 
@@ -33,8 +36,11 @@ func render(t *testing.T, values string, options ...string) manifests {
 	require.NoError(t, err)
 	rendered := manifests{}
 	for document := range strings.SplitSeq(output, "\n---\n") {
-		var meta metav1.TypeMeta
+		var meta metav1.PartialObjectMetadata
 		require.NoError(t, yaml.Unmarshal([]byte(document), &meta), document)
+		if meta.Annotations["helm.sh/hook"] == "post-delete" {
+			meta.Kind = uninstall + meta.Kind
+		}
 		rendered[meta.Kind] = append(rendered[meta.Kind], document)
 	}
 	return rendered

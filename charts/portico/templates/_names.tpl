@@ -21,6 +21,18 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{/* Takes a list: the root, a component other than the controller, and more labels, which ours override. */}}
+{{- define "portico.labelsOf" -}}
+{{- $component := dict "app.kubernetes.io/component" (index . 1) -}}
+{{ merge $component (include "portico.labels" (first .) | fromYaml) (last . | default dict) | toYaml }}
+{{- end }}
+
+{{/* The value of gateway.portico.dev/controller on proxy pods, made as the controller's names.rs makes it. */}}
+{{- define "portico.controllerLabel" -}}
+{{- $name := .Values.controllerName -}}
+{{ regexReplaceAll "[^a-z0-9]" (lower $name) "-" | trunc 54 | trimAll "-" }}-{{ sha256sum $name | trunc 8 }}
+{{- end }}
+
 {{- define "portico.metadata" -}}
 name: {{ include "portico.fullname" . }}
 namespace: {{ .Release.Namespace | quote }}

@@ -28,24 +28,10 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ $name }}
-      enableServiceLinks: false
-      {{- if .Values.hostNetwork }}
-      hostNetwork: true
-      dnsPolicy: ClusterFirstWithHostNet
-      {{- end }}
-      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
-      {{- with get $.Values $field }}
-      {{- dict $field . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+      {{- include "portico.podSpec" . | nindent 6 }}
       containers:
         - name: controller
-          image: {{ include "portico.image" (list .Values.controller.image .Chart) | quote }}
-          imagePullPolicy: {{ .Values.controller.image.pullPolicy }}
+          {{- include "portico.container" . | nindent 10 }}
           args:
             - controller
             - {{ printf "--controller-name=%s" .Values.controllerName | quote }}
@@ -90,15 +76,6 @@ spec:
               port: health
             timeoutSeconds: 5
             failureThreshold: 6
-          {{- with .Values.resources }}
-          resources:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           volumeMounts:
             - name: cache
               mountPath: /var/cache/portico

@@ -1,7 +1,7 @@
 {{- if .Values.gatewayClass.create }}
 {{- /*
-The class and its parameters outlive the release. A class in use has a finalizer that only the
-controller removes, so deleting the two together would leave it terminating for ever.
+The class and its parameters outlive the release, as the Gateways that name them do: the class owns
+the records of their last good parameters. The hook in uninstall.yaml takes its finalizer off.
 */}}
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass

@@ -1,0 +1,74 @@
+{{- /*
+A class in use has a finalizer, which nothing would remove once the controller is gone. This Job
+does. It runs after the controller has lost its rights, so the finalizer cannot come back.
+*/}}
+{{- $name := printf "%s-uninstall" (include "portico.fullname" .) }}
+{{- $clusterName := printf "%s.uninstall" (include "portico.clusterName" .) }}
+{{- define "portico.uninstallMetadata" -}}
+labels:
+  {{- include "portico.labelsOf" (list . "uninstall" dict) | nindent 2 }}
+annotations:
+  helm.sh/hook: post-delete
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "portico.uninstallMetadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $clusterName }}
+  {{- include "portico.uninstallMetadata" . | nindent 2 }}
+rules:
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gatewayclasses]
+    verbs: [list, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $clusterName }}
+  {{- include "portico.uninstallMetadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $clusterName }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "portico.uninstallMetadata" . | nindent 2 }}
+    helm.sh/hook-weight: "1"
+spec:
+  # Within Helm's own five minutes, so that Helm sees the failure and cleans up.
+  activeDeadlineSeconds: 120
+  # A Job that failed stays for its logs.
+  ttlSecondsAfterFinished: 3600
+  template:
+    metadata:
+      labels:
+        {{- include "portico.labelsOf" (list . "uninstall" .Values.podLabels) | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      restartPolicy: Never
+      {{- include "portico.podSpec" . | nindent 6 }}
+      containers:
+        - name: release-classes
+          {{- include "portico.container" . | nindent 10 }}
+          args:
+            - release-classes
+            - {{ printf "--controller-name=%s" .Values.controllerName | quote }}
