@@ -28,7 +28,7 @@ ARCHIVES := $(abspath $(DIST))/portico.tar $(abspath $(DIST))/portico-proxy.tar
 GIVEN_KUBECONFIG := $(if $(filter command line,$(origin KUBECONFIG)),$(KUBECONFIG))
 TESTBED := GIVEN_KUBECONFIG='$(GIVEN_KUBECONFIG)' DIST='$(abspath $(DIST))' VERSION=$(VERSION) conformance/testbed
 
-.PHONY: help run test lint crds wasm-examples release images push bench bench-cluster fuzz e2e conformance conformance-report \
+.PHONY: help run test lint crds wasm-examples release images push publish bench bench-cluster fuzz e2e conformance conformance-report \
 	e2e-slow soak cluster-up cluster-reload cluster-e2e cluster-e2e-slow cluster-soak cluster-conformance cluster-logs cluster-down
 
 help: ## List the targets
@@ -47,7 +47,9 @@ test: ## Run the tests that need no cluster
 lint: ## Check format and lints in every language, and that the CRDs are current
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	@tools/install go helm
+	@tools/install go helm cargo-deny actionlint shellcheck
+	cargo deny --locked check licenses bans sources
+	actionlint
 	helm lint --strict charts/portico
 	gofmt -l $(GO_MODULES) | { ! grep .; }
 	for module in $(GO_MODULES); do $(GO) -C $$module vet -tags testcluster ./...; done
@@ -75,12 +77,15 @@ images: release ## Build both binaries and their image archives into dist/
 	$(IMAGE) build -o $(word 2,$(ARCHIVES)) -capability net_bind_service \
 		$(BINARIES)/portico-proxy localhost/portico-proxy:$(VERSION)
 
-ifeq ($(filter push,$(MAKECMDGOALS))$(REGISTRY),push)
-$(error Name the registry: make push REGISTRY=registry.example.com/team)
+ifneq ($(if $(REGISTRY),,$(filter push publish,$(MAKECMDGOALS))),)
+$(error Name the registry: make $(MAKECMDGOALS) REGISTRY=registry.example.com/team)
 endif
 
 push: images ## Push both images to REGISTRY, with your Docker credentials
 	$(IMAGE) push $(REGISTRY) $(ARCHIVES)
+
+publish: push ## Push the images, and a chart that uses them, to REGISTRY
+	tools/push-chart $(REGISTRY)
 
 bench: release ## Measure the proxy beside other proxies; BENCH='--help' lists the choices
 	PORTICO_BIN=$(BINARIES) bench/run $(BENCH)
