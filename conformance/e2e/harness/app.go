@@ -2,13 +2,8 @@ package harness
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -111,48 +106,4 @@ spec:
       securityContext: %s`, name, url, restricted)
 	done := Await(e, name, "to succeed", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
 	return e.Logs(*done, "curl", 50)
-}
-
-// Load requests a path over kept and over new connections, at a bounded rate, until `stop` is called
-// or the test ends. `stop` fails the test if any request did not get a 200.
-func (e *Env) Load(at Endpoint, path string) (stop func()) {
-	var stopped atomic.Bool
-	var sent, failed atomic.Int64
-	var first atomic.Pointer[error]
-	var clients sync.WaitGroup
-	for _, keepAlive := range []bool{true, true, false} {
-		client := http.Client{Transport: &http.Transport{DisableKeepAlives: !keepAlive}, Timeout: 30 * time.Second}
-		clients.Go(func() {
-			defer client.CloseIdleConnections()
-			for ; !stopped.Load() && e.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
-				sent.Add(1)
-				if err := expectOK(client.Get("http://" + at.String() + path)); err != nil {
-					failed.Add(1)
-					first.CompareAndSwap(nil, &err)
-				}
-			}
-		})
-	}
-	return func() {
-		e.Helper()
-		stopped.Store(true)
-		clients.Wait()
-		if err := first.Load(); err != nil {
-			e.Fatalf("%d of %d requests failed, the first with: %v", failed.Load(), sent.Load(), *err)
-		}
-		require.NotZero(e, sent.Load())
-		e.Logf("%d requests, none failed", sent.Load())
-	}
-}
-
-func expectOK(response *http.Response, err error) error {
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", response.Status, body)
-	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strconv"
@@ -20,6 +21,8 @@ type Endpoint struct {
 	Port int
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
+	// Header is sent with each request.
+	Header http.Header
 }
 
 // Reply is a response, with the name of the echo pod that gave it if one did.
@@ -32,16 +35,47 @@ type Reply struct {
 // At is a plain HTTP endpoint.
 func At(host string, port int) Endpoint { return Endpoint{Host: host, Port: port} }
 
+// With is the endpoint for requests that have one more header.
+func (e Endpoint) With(name, value string) Endpoint {
+	header := http.Header{}
+	maps.Copy(header, e.Header)
+	header.Set(name, value)
+	e.Header = header
+	return e
+}
+
 func (e Endpoint) String() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
 
-// Get makes one request on a new connection, by HTTP/2 if TLS offers it.
-func (e Endpoint) Get(path string) (Reply, error) {
-	request, err := http.NewRequest(http.MethodGet, "http://"+e.String()+path, nil)
+// Request is addressed to the endpoint and, over TLS, to the host that its client asks for.
+func (e Endpoint) Request(method, path string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequest(method, "http://"+e.String()+path, body)
 	if err != nil {
-		return Reply{}, err
+		return nil, err
 	}
+	maps.Copy(request.Header, e.Header)
 	if e.TLS != nil {
 		request.URL.Scheme, request.Host = "https", e.TLS.ServerName
+	}
+	return request, nil
+}
+
+// Transport speaks one version of HTTP to the endpoint, and keeps its connections.
+func (e Endpoint) Transport(http2 bool) *http.Transport {
+	var protocols http.Protocols
+	protocols.SetHTTP1(!http2)
+	protocols.SetHTTP2(http2)
+	protocols.SetUnencryptedHTTP2(http2)
+	return &http.Transport{TLSClientConfig: e.TLS.Clone(), Protocols: &protocols}
+}
+
+// Get makes one request on a new connection, by HTTP/2 if TLS offers it.
+func (e Endpoint) Get(path string) (Reply, error) { return e.Send(http.MethodGet, path) }
+
+// Send is Get for any method.
+func (e Endpoint) Send(method, path string) (Reply, error) {
+	request, err := e.Request(method, path, nil)
+	if err != nil {
+		return Reply{}, err
 	}
 	client := http.Client{
 		Transport:     &http.Transport{TLSClientConfig: e.TLS.Clone(), ForceAttemptHTTP2: true, DisableKeepAlives: true},

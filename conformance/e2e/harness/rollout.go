@@ -1,0 +1,50 @@
+package harness
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// RollingBackend is Backend as a Deployment, which rolls when the version changes. As any backend
+// must, a pod goes on serving for a while after it is told to stop.
+func (e *Env) RollingBackend(name string, replicas, version int) PodSet {
+	e.Helper()
+	e.BackendService(name, "{port: 80, targetPort: 3000}")
+	e.Apply(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s}
+spec:
+  replicas: %[2]d
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s, version: "%[3]d"}}
+    spec:
+      containers:
+        - %[4]s,
+          readinessProbe: {tcpSocket: {port: 3000}, periodSeconds: 1, failureThreshold: 30},
+          lifecycle: {preStop: {sleep: {seconds: 10}}}}`,
+		name, replicas, version, strings.TrimSuffix(EchoContainer("echo", ""), "}"))
+	return e.PodsWith(client.MatchingLabels{"app": name})
+}
+
+// Replaced waits until the old pods have ended, and so many others are ready.
+func (s PodSet) Replaced(old []corev1.Pod, count int) []corev1.Pod {
+	s.env.Helper()
+	for _, pod := range old {
+		AwaitGone[corev1.Pod](s.env, pod.Name)
+	}
+	return s.Ready(count)
+}
+
+// ScaledDown waits until so many of the old pods are left, and the others have ended.
+func (s PodSet) ScaledDown(old []corev1.Pod, count int) []corev1.Pod {
+	s.env.Helper()
+	left := s.Ready(count)
+	return s.Replaced(slices.DeleteFunc(slices.Clone(old), func(pod corev1.Pod) bool {
+		return slices.ContainsFunc(left, func(kept corev1.Pod) bool { return kept.UID == pod.UID })
+	}), count)
+}

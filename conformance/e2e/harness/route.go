@@ -1,0 +1,47 @@
+package harness
+
+import (
+	"crypto/tls"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+)
+
+// PathRoute sends the requests for /<name> to port 80 of a Service, and marks each response with the version.
+func (g *Gateway) PathRoute(name, service string, version int) {
+	g.Helper()
+	g.Apply(`
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: %[2]s}
+spec:
+  parentRefs: [{name: %[1]s}]
+  rules:
+    - matches: [{path: {value: /%[2]s}}]
+      filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: Version, value: "%[4]d"}]}}]
+      backendRefs: [{name: %[3]s, port: 80}]`, g.Name, name, service, version)
+}
+
+// DeleteRoute removes an HTTPRoute.
+func (e *Env) DeleteRoute(name string) {
+	e.Helper()
+	e.Delete(&gatewayv1.HTTPRoute{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: name}})
+}
+
+// HasVersion waits until a backend answers by this version of a PathRoute.
+func (e *Env) HasVersion(at Endpoint, route string, version int) {
+	e.Helper()
+	e.Eventually(fmt.Sprintf("version %d of %s at %s", version, route, at), func() error {
+		reply, err := at.Get("/" + route)
+		if err == nil && (reply.StatusCode != 200 || reply.Header.Get("Version") != fmt.Sprint(version)) {
+			err = fmt.Errorf("%s by version %q", reply.Status, reply.Header.Get("Version"))
+		}
+		return err
+	})
+}
+
+// AnyCertificate is an HTTPS endpoint for clients that outlast a rotation, and so cannot know whom to trust.
+func AnyCertificate(address, host string) Endpoint {
+	return Endpoint{Host: address, Port: 443, TLS: &tls.Config{ServerName: host, InsecureSkipVerify: true}}
+}
