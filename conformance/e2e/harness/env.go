@@ -60,6 +60,8 @@ func newEnv(t *testing.T, standard string) *Env {
 	e := &Env{T: t, Namespace: namespace.Name, Client: api, Clientset: kubernetes.NewForConfigOrDie(cfg)}
 	e.deleteAtEnd(namespace)
 	t.Cleanup(e.describeIfFailed)
+	// No pod is admitted before this exists.
+	Get[corev1.ServiceAccount](e, "default")
 	return e
 }
 
