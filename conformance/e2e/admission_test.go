@@ -36,6 +36,9 @@ var contradictions = []struct{ refused, mentions, admitted string }{
 	{`pools: [{name: a}, {name: a}]`, "pools", `pools: [{name: a}, {name: b}]`},
 	{`pools: [{name: Zone_A}]`, "name", `pools: [{name: zone-a}]`},
 	{`pools: [{name: a, kind: DaemonSet, replicas: 2}]`, "DaemonSet", `pools: [{name: a, kind: DaemonSet}]`},
+	{`proxy: {trustedProxies: [nearby]}`, "trustedProxies", `proxy: {trustedProxies: [10.0.0.0/8, "fd00::/8"]}`},
+	{`proxy: {proxyProtocol: {mode: Required, ports: [0]}}`, "ports", `proxy: {proxyProtocol: {mode: Required, ports: [443], trustedSources: [10.0.0.0/8]}}`},
+	{`proxy: {tracing: {samplePercent: 101}}`, "samplePercent", `proxy: {tracing: {samplePercent: 0.5}}`},
 }
 
 func TestContradictionsAreRefusedAtAdmission(t *testing.T) {
@@ -56,5 +59,37 @@ func TestGatewayCannotGrantItselfMore(t *testing.T) {
 		spec := field + ": " + value
 		assert.ErrorContains(t, e.Admit(parametersTemplate, "GatewayParameters", e.Namespace, spec), field)
 		assert.NoError(t, e.Admit(parametersTemplate, "GatewayClassParameters", e.Namespace, spec))
+	}
+}
+
+const policyTemplate = `{apiVersion: gateway.portico.dev/v1alpha1, kind: TrafficPolicy, metadata: {name: p}, spec: {targetRefs: [%s], %s}}`
+
+func TestSenselessPoliciesAreRefusedAtAdmission(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	for _, target := range []string{"", Target("Service/shop"), "{group: example.com, kind: Gateway, name: web}"} {
+		assert.ErrorContains(t, e.Admit(policyTemplate, target, ""), "targetRefs", target)
+	}
+	for _, kind := range []string{"Gateway", "ListenerSet", "HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute"} {
+		assert.NoError(t, e.Admit(policyTemplate, Target(kind+"/web/part"), ""), kind)
+	}
+	for _, c := range []struct{ refused, mentions, admitted string }{
+		{`access: {allow: [192.0.2.1]}`, "allow", `access: {allow: [192.0.2.1/32], deny: ["2001:db8::/32"]}`},
+		{`rateLimit: {requests: 0}`, "requests", `rateLimit: {requests: 1}`},
+		{`rateLimit: {requests: 1, per: 0s}`, "per", `rateLimit: {requests: 1, per: 1h}`},
+		{`rateLimit: {requests: 1, key: {type: Header}}`, "name", `rateLimit: {requests: 1, key: {type: Header, name: X-Key}}`},
+		{`rateLimit: {requests: 1, key: {type: Route, name: X-Key}}`, "name", `rateLimit: {requests: 1, key: {type: Route}}`},
+		{`maxRequestBody: 10MB`, "maxRequestBody", `maxRequestBody: 10M`},
+		{`maxRequestBody: -1`, "maxRequestBody", `maxRequestBody: 0`},
+		{`jwt: {issuer: a}`, "jwks", `jwt: {jwks: {configMap: {name: a, key: b}}}`},
+		{`jwt: {jwks: {uri: "https://a.test", configMap: {name: a, key: b}}}`, "exactly one", `jwt: {jwks: {uri: "https://a.test"}}`},
+		{`jwt: {jwks: {uri: a.test/keys}}`, "uri", `jwt: {jwks: {uri: "http://a.test/keys"}}`},
+		{`compression: [deflate]`, "compression", `compression: [zstd, br, gzip]`},
+		{`loadBalancing: {type: RoundRobin, key: {type: ClientIP}}`, "ConsistentHash", `loadBalancing: {type: RoundRobin}`},
+		{`loadBalancing: {type: ConsistentHash, key: {type: Route}}`, "ClientIP or Header", `loadBalancing: {type: ConsistentHash, key: {type: ClientIP}}`},
+		{`backendProxyProtocol: V3`, "backendProxyProtocol", `backendProxyProtocol: V2`},
+	} {
+		assert.ErrorContains(t, e.Admit(policyTemplate, Target("Gateway/web"), c.refused), c.mentions, c.refused)
+		assert.NoError(t, e.Admit(policyTemplate, Target("Gateway/web"), c.admitted), c.admitted)
 	}
 }

@@ -2,17 +2,13 @@ package harness
 
 import (
 	"bytes"
-	"crypto/ecdsa"
-	"crypto/rand"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,20 +71,23 @@ func (e *Env) Registry(tokens bool) *Registry {
 		}
 		return err
 	})
-	e.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: registry-ca}, data: {ca.crt: %q}}`, r.identity.certificatePEM)
+	e.publishCA("registry-ca", r.identity)
 	return r
 }
 
 // Login puts a password for a host in a pull secret of the namespace.
 func (e *Env) Login(secret, host, password string) {
 	e.Helper()
-	auth := base64.StdEncoding.EncodeToString([]byte(registryUser + ":" + password))
 	e.Apply(`
 apiVersion: v1
 kind: Secret
 metadata: {name: %s}
 type: kubernetes.io/dockerconfigjson
-stringData: {.dockerconfigjson: '{"auths": {%q: {"auth": %q}}}'}`, secret, host, auth)
+stringData: {.dockerconfigjson: %q}`, secret, dockerConfig(host, password))
+}
+
+func dockerConfig(host, password string) string {
+	return fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte(registryUser+":"+password)))
 }
 
 // Push stores a component as a wasm artifact, and gives the digest of its manifest.
@@ -131,36 +130,20 @@ func (r *Registry) send(repository, method, url, contentType string, body []byte
 
 // tokenService grants pulls of the scope that is asked for, to those who have the password.
 func (r *Registry) tokenService() string {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	return r.serve(r.identity, func(w http.ResponseWriter, request *http.Request) {
 		scope := strings.Split(request.FormValue("scope"), ":")
 		if _, password, _ := request.BasicAuth(); password != RegistryPassword || len(scope) != 3 {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		_ = json.NewEncoder(w).Encode(map[string]string{"token": r.token(scope[1], "pull")})
-	}))
-	require.NoError(r, server.Listener.Close())
-	server.Listener = r.listen()
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{r.identity.der}, PrivateKey: r.identity.key}}}
-	server.StartTLS()
-	r.Cleanup(server.Close)
-	return server.URL + "/token"
+	}) + "/token"
 }
 
 // token is a JWT as docker-registry wants them.
 func (r *Registry) token(repository string, actions ...string) string {
-	encode := func(value map[string]any) string {
-		text, _ := json.Marshal(value)
-		return base64.RawURLEncoding.EncodeToString(text)
-	}
-	signed := encode(map[string]any{"typ": "JWT", "alg": "ES256", "x5c": [][]byte{r.identity.der}}) + "." + encode(map[string]any{
-		"iss": "test", "aud": "test", "sub": registryUser, "exp": time.Now().Add(time.Hour).Unix(),
-		"access": []any{map[string]any{"type": "repository", "name": repository, "actions": actions}},
-	})
-	hash := sha256.Sum256([]byte(signed))
-	x, y, _ := ecdsa.Sign(rand.Reader, r.identity.key, hash[:])
-	signature := append(x.FillBytes(make([]byte, 32)), y.FillBytes(make([]byte, 32))...)
-	return signed + "." + base64.RawURLEncoding.EncodeToString(signature)
+	access := map[string]any{"type": "repository", "name": repository, "actions": actions}
+	return r.identity.sign(registryUser, map[string]any{"access": []any{access}})
 }
 
 func (e *Env) listen() net.Listener {

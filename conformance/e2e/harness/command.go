@@ -1,0 +1,35 @@
+package harness
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Result is what a command printed, and its exit code.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Portico runs the binary that the images were built from.
+func (e *Env) Portico(args ...string) Result {
+	e.Helper()
+	require.NotEmpty(e, os.Getenv("DIST"), "DIST is unset: run the tests through make")
+	return e.Command(filepath.Join(os.Getenv("DIST"), "bin", "portico"), args...)
+}
+
+// Command runs a program in the namespace, which it must take as kubectl does.
+func (e *Env) Command(program string, args ...string) Result {
+	e.Helper()
+	var stdout, stderr strings.Builder
+	command := exec.CommandContext(e.Context(), program, append(args, "--namespace", e.Namespace)...)
+	command.Stdout, command.Stderr = &stdout, &stderr
+	if err := command.Run(); command.ProcessState == nil {
+		e.Fatalf("%s does not start: %v", program, err)
+	}
+	return Result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
