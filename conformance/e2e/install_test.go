@@ -73,7 +73,8 @@ func TestInstallFromNothing(t *testing.T) {
 	t.Cleanup(func() {
 		system.Helm("upgrade", "--install", "portico", Chart, "--reset-values", "--wait", "--timeout=2m")
 	})
-	e.RemoveClass("portico")
+	e.Delete(Get[gatewayv1.GatewayClass](e, "portico"))
+	AwaitGone[gatewayv1.GatewayClass](e, "portico")
 	deleteCRDs(e, "gateway.portico.dev")
 
 	t.Log("a first install with parameters, whose CRD is in the same release")
