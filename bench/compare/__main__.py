@@ -1,76 +1,92 @@
-"""Runs each workload against each proxy in interleaved rounds, and prints the medians."""
+"""Measures Portico beside other proxies, and against itself at scale. docs/performance.md has the method."""
 
 import argparse
 import os
+import signal
 import sys
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
+from . import chart, idle, scale, variants, wasm
 from .peers import PEERS, Peer, Portico
-from .processes import BenchError, Server
-from .report import Round, print_table
+from .processes import BenchError
+from .report import cheapest, cpu_ratios, print_rounds
+from .rounds import Bench, Contender
 from .site import Site
 from .workloads import WORKLOADS, Workload
 
-WARM_UP_SECONDS = 1
+STUDIES = {
+    "routes": variants.many_routes,
+    "policies": variants.policies,
+    "scale": scale.growth,
+    "wasm": wasm.one_app,
+    "apps": wasm.many_apps,
+}
+EVERYTHING = [*WORKLOADS, "idle", *STUDIES]
+# The others take minutes more when they first run: one builds wasmtime, and one compiles a thousand apps.
+DEFAULT = [name for name in EVERYTHING if name not in ("wasm", "apps")]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("--workload", action="append", choices=WORKLOADS, help="may be repeated (default: http1)")
-    parser.add_argument("--peer", action="append", choices=PEERS, help="may be repeated (default: nginx)")
-    parser.add_argument("--all", action="store_true", help="every workload and every peer")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(EVERYTHING)} (default: up to scale)")
+    parser.add_argument("--peer", action="append", choices=PEERS, help="may be repeated (default: all)")
+    parser.add_argument("--against", type=Path, metavar="FOLDER", help="another build of Portico, as the only peer")
     parser.add_argument("--rounds", type=int, default=5, help="default: 5")
-    parser.add_argument("--seconds", type=int, default=4, help="of one proxy in one round (default: 4)")
+    parser.add_argument("--seconds", type=int, default=2, help="of one proxy in one round (default: 2)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the workloads' ratios as SVG")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.seconds) < 1:
         parser.error("--rounds and --seconds must be at least 1")
+    if unknown := set(arguments.names) - set(EVERYTHING):
+        parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")
     return arguments
 
 
-def measure(workload: Workload, server: Server, site: Site, seconds: int) -> Round:
-    before = server.cpu_seconds()
-    load = workload.run(server.port, site, seconds)
-    spent = server.cpu_seconds() - before
-    return Round(spent / load.requests, load.requests / load.seconds, load.p99_seconds, server.memory_bytes())
-
-
-def compare(workload: Workload, peers: list[Peer], site: Site, rounds: int, seconds: int) -> dict[str, list[Round]]:
-    with ExitStack() as stack:
-        servers = [stack.enter_context(peer.start(workload.listener, site)) for peer in peers]
-        for server in servers:
-            workload.run(server.port, site, WARM_UP_SECONDS)
-        results: dict[str, list[Round]] = {server.name: [] for server in servers}
-        for _ in range(rounds):
-            for server in servers:
-                results[server.name].append(measure(workload, server, site, seconds))
-            # No proxy always follows the same other.
-            servers.append(servers.pop(0))
-        return results
+def compare(bench: Bench, proxies: dict[str, Peer], workload: Workload) -> dict[str, float]:
+    """Returns each proxy's CPU time as a ratio to the cheapest peer's."""
+    starts = {name: proxy.start(workload.listener, bench.site) for name, proxy in proxies.items()}
+    results = bench.compare([Contender(name, server, workload) for name, server in starts.items()])
+    baseline = cheapest(results, [name for name in proxies if name != bench.portico.name])
+    print_rounds(workload.title, results, baseline)
+    return {name: median(cpu_ratios(results, name, baseline)) for name in proxies}
 
 
 def main() -> None:
     arguments = parse_arguments()
-    workloads = list(WORKLOADS) if arguments.all else arguments.workload or ["http1"]
-    others = list(PEERS) if arguments.all else arguments.peer or ["nginx"]
-    binaries = Path(os.environ.get("PORTICO_BIN", "target/release"))
-    peers = [Portico(binaries / "portico"), *(PEERS[name] for name in dict.fromkeys(others))]
+    portico = Portico(Path(os.environ.get("PORTICO_BIN", "target/release")))
+    proxies: dict[str, Peer] = {portico.name: portico}
+    if arguments.against:
+        proxies["other build"] = Portico(arguments.against, "other")
+    else:
+        proxies |= {name: PEERS[name] for name in arguments.peer or PEERS}
 
     with tempfile.TemporaryDirectory(prefix="portico-bench-") as folder:
         site = Site.create(Path(folder))
-        print("; ".join(peer.version() for peer in peers))
+        os.sched_setaffinity(0, {site.load_cpu})
+        bench = Bench(site, portico, arguments.rounds, arguments.seconds)
+        print("; ".join(proxy.version() for proxy in proxies.values()))
         print(f"One thread each on CPU {site.proxy_cpu}; load and backend on CPU {site.load_cpu}.")
-        print(f"Medians of {arguments.rounds} rounds of {arguments.seconds} s, with their range.")
+        print(f"Medians of {bench.rounds} rounds of {bench.seconds} s, with their range.", flush=True)
         if site.proxy_cpu == site.load_cpu:
             print("There is only one CPU: requests per second and p99 mean little.")
+        ratios = {}
         with site.start_backend():
-            for workload in (WORKLOADS[name] for name in workloads):
-                print(f"\n{workload.title}", flush=True)
-                print_table(compare(workload, peers, site, arguments.rounds, arguments.seconds), baseline=others[0])
+            for name in arguments.names or DEFAULT:
+                if name in WORKLOADS:
+                    ratios[WORKLOADS[name].title] = compare(bench, proxies, WORKLOADS[name])
+                elif name in STUDIES:
+                    STUDIES[name](bench)
+                else:
+                    idle.idle_connections(proxies, site)
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(ratios))
 
 
 if __name__ == "__main__":
+    # So that the servers are stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("the run was ended"))
     try:
         main()
     except BenchError as error:

@@ -1,13 +1,16 @@
 """The proxies that are compared. Each has one thread, keeps its backend connections, and sends the same headers."""
 
-import base64
 import json
+import tempfile
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
+from . import manifests
+from .manifests import Manifest
 from .processes import Server, free_port, output_of, pinned, serving
-from .site import HOST, Listener, Site
+from .site import HOST, MAX_CONNECTIONS, NGINX, PEER_TOOLS, TOOLS, Listener, Site
 
 # The load generators offer several. Left to choose, the proxies would not pick the same.
 CIPHER_SUITE = "TLS_AES_256_GCM_SHA384"
@@ -22,58 +25,34 @@ class Peer(Protocol):
 class Portico:
     """`portico run` on the manifests that a cluster would get."""
 
-    def __init__(self, binary: Path) -> None:
-        self.binary = binary
+    def __init__(self, binaries: Path, name: str = "portico") -> None:
+        self.binary = binaries / "portico"
+        self.name = name
 
     def version(self) -> str:
         return output_of([self.binary, "--version"]).strip()
 
     def start(self, listener: Listener, site: Site) -> AbstractContextManager[Server]:
+        return self.serve(listener, site, manifests.shop(listener, site))
+
+    def serve(self, listener: Listener, site: Site, objects: Iterable[Manifest]) -> AbstractContextManager[Server]:
+        folder = Path(tempfile.mkdtemp(dir=site.folder))
+        manifests.write(folder / "routes.yaml", objects)
+        return self.serve_folder(listener, site, folder)
+
+    def serve_folder(self, listener: Listener, site: Site, folder: Path) -> AbstractContextManager[Server]:
+        """Adds the Gateway to the folder."""
         port = free_port()
-        folder = site.folder / "manifests"
-        folder.mkdir(exist_ok=True)
-        (folder / "gateway.yaml").write_text("\n---\n".join(map(json.dumps, self.manifests(listener, port, site))))
-        command = pinned(site.proxy_cpu, [self.binary, "run", "-f", folder, "--threads", "1"])
-        return serving("portico", command, port, site.folder)
-
-    @staticmethod
-    def manifests(listener: Listener, port: int, site: Site) -> list[dict[str, object]]:
-        def manifest(api: str, kind: str, **fields: object) -> dict[str, object]:
-            return {"apiVersion": api, "kind": kind, "metadata": {"name": "shop"}, **fields}
-
-        def encoded(path: Path) -> str:
-            return base64.b64encode(path.read_bytes()).decode()
-
-        api = "gateway.networking.k8s.io/v1"
-        spec: dict[str, object] = {"name": "main", "port": port, "protocol": listener.value}
-        if listener is Listener.HTTPS:
-            spec["tls"] = {"certificateRefs": [{"name": "shop"}]}
-        route: dict[str, object] = {
-            "parentRefs": [{"name": "shop"}],
-            "rules": [{"backendRefs": [{"name": "shop", "port": 80}]}],
-        }
-        if listener is not Listener.TCP:
-            route["hostnames"] = [HOST]
-        keys = {"tls.crt": encoded(site.certificate), "tls.key": encoded(site.key)}
-        return [
-            manifest(api, "Gateway", spec={"gatewayClassName": "portico", "listeners": [spec]}),
-            manifest(api, "TCPRoute" if listener is Listener.TCP else "HTTPRoute", spec=route),
-            manifest("v1", "Secret", type="kubernetes.io/tls", data=keys),
-            manifest("v1", "Service", spec={"ports": [{"name": "http", "port": 80}]}),
-            manifest(
-                "discovery.k8s.io/v1",
-                "EndpointSlice",
-                metadata={"name": "shop", "labels": {"kubernetes.io/service-name": "shop"}},
-                addressType="IPv4",
-                ports=[{"name": "http", "port": site.backend_port}],
-                endpoints=[{"addresses": ["127.0.0.1"]}],
-            ),
-        ]
+        manifests.write(folder / "gateway.yaml", manifests.gateway(listener, port, site))
+        # Compiled components outlast the run, apart from the user's own.
+        cache = ["env", f"XDG_CACHE_HOME={TOOLS / 'bench-cache'}"]
+        command = pinned(site.proxy_cpu, [*cache, self.binary, "run", "-f", folder, "--threads", "1"])
+        return serving(self.name, command, port, site.folder)
 
 
 class Nginx:
     def version(self) -> str:
-        return output_of(["nginx", "-v"]).split()[2]
+        return output_of([NGINX, "-v"]).split()[2]
 
     def start(self, listener: Listener, site: Site) -> AbstractContextManager[Server]:
         port = free_port()
@@ -81,12 +60,12 @@ class Nginx:
         backend = f"127.0.0.1:{site.backend_port}"
         if listener is Listener.TCP:
             config = f"stream {{ server {{ {listen}; proxy_pass {backend}; }} }}"
-            module = "load_module /usr/lib/nginx/modules/ngx_stream_module.so;"
+            module = f"load_module {PEER_TOOLS}/lib/nginx/modules/ngx_stream_module.so;"
             return site.start_nginx("nginx", site.proxy_cpu, port, config, module)
         server = f"""
             upstream shop {{ server {backend}; keepalive 512; keepalive_requests 1000000000; }}
             server {{
-                {listen} {"ssl http2" if listener is Listener.HTTPS else ""};
+                {listen} {"ssl; http2 on" if listener is Listener.HTTPS else ""};
                 server_name {HOST};
                 ssl_certificate {site.certificate};
                 ssl_certificate_key {site.key};
@@ -104,6 +83,7 @@ class Nginx:
                     proxy_set_header X-Forwarded-For $remote_addr;
                     proxy_set_header X-Forwarded-Proto $scheme;
                     proxy_set_header X-Forwarded-Host $http_host;
+                    proxy_set_header X-Request-Id $request_id;
                     proxy_set_header Via "1.1 nginx";
                 }}
             }}"""
@@ -125,12 +105,15 @@ class HAProxy:
                 http-request set-header X-Forwarded-For %[src]
                 http-request set-header X-Forwarded-Proto {listener.value.lower()}
                 http-request set-header X-Forwarded-Host %[req.hdr(host)]
+                http-request set-header X-Request-Id %[uuid()]
                 http-request add-header Via "1.1 haproxy"
         """
         config = f"""
             global
                 nbthread 1
-                maxconn 4096
+                maxconn {MAX_CONNECTIONS}
+                # It would ask for two descriptors for each connection, which idle ones do not need.
+                no strict-limits
                 tune.bufsize 98304
             listen shop
                 bind 127.0.0.1:{port} {tls}
@@ -145,4 +128,34 @@ class HAProxy:
         return serving("haproxy", pinned(site.proxy_cpu, ["haproxy", "-db", "-f", path]), port, site.folder)
 
 
-PEERS: dict[str, Peer] = {"nginx": Nginx(), "haproxy": HAProxy()}
+class Traefik:
+    """It sends the forwarded headers by itself. A request ID would take a plugin, so it is spared that."""
+
+    binary = PEER_TOOLS / "bin/traefik"
+
+    def version(self) -> str:
+        return "traefik/" + output_of([self.binary, "version"]).split()[1]
+
+    def start(self, listener: Listener, site: Site) -> AbstractContextManager[Server]:
+        port, backend = free_port(), f"127.0.0.1:{site.backend_port}"
+        is_tcp = listener is Listener.TCP
+        router: Manifest = {"rule": "HostSNI(`*`)" if is_tcp else f"Host(`{HOST}`)", "service": "shop"}
+        if listener is Listener.HTTPS:
+            router["tls"] = {}
+        server = {"address": backend} if is_tcp else {"url": f"http://{backend}"}
+        routing = {"routers": {"shop": router}, "services": {"shop": {"loadBalancer": {"servers": [server]}}}}
+        certificate = {"certFile": str(site.certificate), "keyFile": str(site.key)}
+        tls = {"stores": {"default": {"defaultCertificate": certificate}}}
+        path = site.folder / "traefik-routes.yaml"
+        path.write_text(json.dumps({"tcp" if is_tcp else "http": routing, "tls": tls}))
+        options = [
+            f"--entryPoints.main.address=127.0.0.1:{port}",
+            f"--providers.file.filename={path}",
+            "--serversTransport.maxIdleConnsPerHost=512",
+            "--global.checkNewVersion=false",
+            "--global.sendAnonymousUsage=false",
+        ]
+        return serving("traefik", pinned(site.proxy_cpu, [self.binary, *options]), port, site.folder)
+
+
+PEERS: dict[str, Peer] = {"nginx": Nginx(), "haproxy": HAProxy(), "traefik": Traefik()}

@@ -1,6 +1,5 @@
 """Starts pinned processes, and reads what they use."""
 
-import os
 import socket
 import subprocess
 import time
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-START_SECONDS = 30
+START_SECONDS = 120
 STOP_SECONDS = 10
 
 
@@ -25,11 +24,8 @@ class Server:
 
     def cpu_seconds(self) -> float:
         """User and system time of every thread, of the process and of its children."""
-        ticks = 0
-        for pid in self._family():
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-            ticks += int(fields[11]) + int(fields[12])
-        return ticks / os.sysconf("SC_CLK_TCK")
+        # The id that clock_getcpuclockid(3) gives for a process.
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in self._family())
 
     def memory_bytes(self) -> int:
         """The proportional set size, which counts a page that a master and its worker share once."""
@@ -76,7 +72,7 @@ def serving(name: str, command: Sequence[str], port: int, folder: Path) -> Itera
         while not is_listening(port):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise BenchError(f"{name} did not start:\n{log.read_text()}")
-            time.sleep(0.05)
+            time.sleep(0.01)
         yield Server(name, port, process.pid)
     finally:
         process.terminate()

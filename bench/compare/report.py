@@ -1,38 +1,47 @@
-"""Prints one workload's rounds as a table."""
+"""Prints figures as tables."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from statistics import median
 
+from .rounds import Results
+from .workloads import PACED_RATE
 
-@dataclass(frozen=True)
-class Round:
-    cpu_seconds_per_request: float
-    requests_per_second: float
-    p99_seconds: float
-    memory_bytes: int
+MIB = 1 << 20
 
 
-def spread(values: list[float], digits: int) -> str:
+def spread(values: Sequence[float], digits: int) -> str:
+    if not values:
+        return "-"
     return f"{median(values):,.{digits}f} ({min(values):,.{digits}f}-{max(values):,.{digits}f})"
 
 
-def print_table(results: dict[str, list[Round]], baseline: str) -> None:
-    """Each ratio is taken within one round, so that a machine whose speed drifts moves both of its terms."""
-    rows = [["", "CPU us/request", f"CPU vs {baseline}", "requests/s", "p99 ms", "memory MiB"]]
+def cpu_ratios(results: Results, name: str, baseline: str) -> list[float]:
+    """Each is taken within one round, so that a machine whose speed drifts moves both of its terms."""
+    pairs = zip(results[name], results[baseline], strict=True)
+    return [one.cpu_seconds_per_request / other.cpu_seconds_per_request for one, other in pairs]
+
+
+def cheapest(results: Results, names: Sequence[str]) -> str:
+    return min(names, key=lambda name: median(one.cpu_seconds_per_request for one in results[name]))
+
+
+def print_rounds(title: str, results: Results, baseline: str) -> None:
+    rows = [["", "CPU us/request", f"CPU vs {baseline}", "requests/s", f"p99 ms at {PACED_RATE}/s", "memory MiB"]]
     for name, rounds in results.items():
-        pairs = zip(rounds, results[baseline], strict=True)
         rows.append(
             [
                 name,
                 spread([one.cpu_seconds_per_request * 1e6 for one in rounds], 1),
-                spread([one.cpu_seconds_per_request / other.cpu_seconds_per_request for one, other in pairs], 2),
+                spread(cpu_ratios(results, name, baseline), 2),
                 spread([one.requests_per_second for one in rounds], 0),
-                spread([one.p99_seconds * 1e3 for one in rounds], 2),
-                f"{max(one.memory_bytes for one in rounds) / (1 << 20):.1f}",
+                spread([one.p99_seconds * 1e3 for one in rounds if one.p99_seconds is not None], 2),
+                f"{max(one.memory_bytes for one in rounds) / MIB:.1f}",
             ]
         )
+    print_table(title, rows)
+
+
+def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(
-            "  " + "   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip(), flush=True
-        )
+    lines = ("   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows)
+    print("\n  ".join([f"\n{title}", *lines]), flush=True)

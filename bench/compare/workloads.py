@@ -1,7 +1,5 @@
 """The kinds of traffic, and the load generators that make them."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +8,8 @@ from .site import HOST, Listener, Site
 
 CONNECTIONS = 64
 HTTP2_CONNECTIONS = 8
+PACED_CONNECTIONS = 20
+PACED_RATE = 2000
 BROWSER_HEADERS = (
     "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
     "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
@@ -26,61 +26,64 @@ BROWSER_HEADERS = (
 
 
 @dataclass(frozen=True)
-class Load:
-    """What a generator saw. Every request succeeded."""
-
-    requests: int
-    seconds: float
-    p99_seconds: float
-
-
-@dataclass(frozen=True)
 class Workload:
     title: str
     listener: Listener
-    path: str
-    generator: Callable[[str, tuple[str, ...], Site, int], Load]
+    path: str = "/small"
+    is_http2: bool = False
     headers: tuple[str, ...] = BROWSER_HEADERS
+    # Pairs of host and path, which are asked for in turn in place of `path`.
+    targets: tuple[tuple[str, str], ...] = ()
 
-    def run(self, port: int, site: Site, seconds: int) -> Load:
-        scheme = "https" if self.listener is Listener.HTTPS else "http"
-        return self.generator(f"{scheme}://127.0.0.1:{port}{self.path}", self.headers, site, seconds)
+    def saturate(self, port: int, site: Site, seconds: int) -> int:
+        """Sends each request as the one before returns, and counts them."""
+        if self.is_http2:
+            options = [f"-c{HTTP2_CONNECTIONS}", f"-m{CONNECTIONS // HTTP2_CONNECTIONS}"]
+            return len(self._h2load(options, port, site, seconds))
+        targets = site.folder / "targets.txt"
+        targets.write_text("".join(f"{host} {path}\n" for host, path in self.targets))
+        script = Path(__file__).with_name("turns.lua" if self.targets else "summary.lua")
+        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s", f"--script={script}"]
+        command = ["wrk", *options, *self._header_options("Host"), self._url(port), "--", str(targets)]
+        output = output_of(pinned(site.load_cpu, ["env", f"LUA_PATH={script.parent}/?.lua", *command]))
+        requests, failures = map(int, output.splitlines()[-1].split())
+        if failures or not requests:
+            raise BenchError(f"requests to {self._url(port)} failed:\n{output}")
+        return requests
 
+    def paced_p99(self, port: int, site: Site, seconds: int) -> float | None:
+        """In seconds, at the fixed rate. h2load paces a connection, so each must be kept and ask for one thing."""
+        if self.targets or "Connection: close" in self.headers:
+            return None
+        options = [f"-c{PACED_CONNECTIONS}", f"--rps={PACED_RATE // PACED_CONNECTIONS}"]
+        latencies = self._h2load(options if self.is_http2 else [*options, "--h1"], port, site, seconds)
+        # The first wait behind the handshakes of the others.
+        latencies = sorted(latencies[len(latencies) // 10 :])
+        return latencies[len(latencies) * 99 // 100] / 1e6
 
-def header_options(*headers: str) -> list[str]:
-    return [word for header in headers for word in ("-H", header)]
+    def _h2load(self, options: list[str], port: int, site: Site, seconds: int) -> list[int]:
+        """Each request's microseconds."""
+        log = site.folder / "h2load.tsv"
+        log.unlink(missing_ok=True)
+        command = ["h2load", *options, f"-D{seconds}", f"--log-file={log}", *self._header_options(":authority")]
+        output = output_of(pinned(site.load_cpu, [*command, self._url(port)]))
+        rows = [line.split("\t") for line in log.read_text().splitlines()]
+        is_clean = " 0 failed, 0 errored, 0 timeout" in output and ("protocol: h2" in output) == self.is_http2
+        if not is_clean or not rows or any(row[1] != "200" for row in rows):
+            raise BenchError(f"requests to {self._url(port)} failed:\n{output}")
+        return [int(row[2]) for row in rows]
 
+    def _url(self, port: int) -> str:
+        return f"{'https' if self.listener is Listener.HTTPS else 'http'}://127.0.0.1:{port}{self.path}"
 
-def wrk(url: str, headers: tuple[str, ...], site: Site, seconds: int) -> Load:
-    script = Path(__file__).with_name("summary.lua")
-    options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s", f"--script={script}"]
-    output = output_of(pinned(site.load_cpu, ["wrk", *options, *header_options(f"Host: {HOST}", *headers), url]))
-    requests, failures, microseconds, p99 = map(int, output.splitlines()[-1].split())
-    if failures or not requests:
-        raise BenchError(f"requests to {url} failed:\n{output}")
-    return Load(requests, microseconds / 1e6, p99 / 1e6)
-
-
-def h2load(url: str, headers: tuple[str, ...], site: Site, seconds: int) -> Load:
-    log = site.folder / "h2load.tsv"
-    log.unlink(missing_ok=True)
-    options = [f"-c{HTTP2_CONNECTIONS}", f"-m{CONNECTIONS // HTTP2_CONNECTIONS}", f"-D{seconds}", f"--log-file={log}"]
-    command = ["h2load", *options, *header_options(f":authority: {HOST}", *headers), url]
-    output = output_of(pinned(site.load_cpu, command))
-    rows = [line.split("\t") for line in log.read_text().splitlines()]
-    is_clean = re.search(r" 0 failed, 0 errored, 0 timeout", output) and "Application protocol: h2" in output
-    if not is_clean or not rows or any(row[1] != "200" for row in rows):
-        raise BenchError(f"requests to {url} failed:\n{output}")
-    latencies = sorted(int(row[2]) for row in rows)
-    return Load(len(rows), seconds, latencies[len(latencies) * 99 // 100] / 1e6)
+    def _header_options(self, host_field: str) -> list[str]:
+        return [word for header in (f"{host_field}: {HOST}", *self.headers) for word in ("-H", header)]
 
 
 WORKLOADS = {
-    "http1": Workload("HTTP/1.1, a browser's headers, 128-byte replies", Listener.HTTP, "/small", wrk),
-    "http2": Workload("HTTP/2 over TLS, a browser's headers, 128-byte replies", Listener.HTTPS, "/small", h2load),
-    "large": Workload("HTTP/1.1, 64 KiB replies", Listener.HTTP, "/large", wrk),
-    "handshake": Workload(
-        "A new TLS connection for each request", Listener.HTTPS, "/small", wrk, (*BROWSER_HEADERS, "Connection: close")
-    ),
-    "tcp": Workload("TCP passthrough, 128-byte replies", Listener.TCP, "/small", wrk),
+    "http1": Workload("HTTP/1.1, small replies", Listener.HTTP),
+    "http2": Workload("HTTP/2 over TLS", Listener.HTTPS, is_http2=True),
+    "large": Workload("64 KiB replies", Listener.HTTP, "/large"),
+    "handshake": Workload("New TLS connections", Listener.HTTPS, headers=(*BROWSER_HEADERS, "Connection: close")),
+    "tcp": Workload("TCP passthrough", Listener.TCP),
 }

@@ -1,0 +1,74 @@
+"""The manifests that configure Portico, as a cluster would get them."""
+
+import base64
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from .site import HOST, Listener, Site
+
+Manifest = dict[str, object]
+GATEWAY_API = "gateway.networking.k8s.io/v1"
+PORTICO_GROUP = "gateway.portico.dev"
+
+
+def write(path: Path, manifests: Iterable[Manifest]) -> None:
+    draft = path.with_name(".draft")
+    draft.write_text("\n---\n".join(map(json.dumps, manifests)))
+    draft.replace(path)
+
+
+def manifest(api: str, kind: str, name: str, **fields: object) -> Manifest:
+    return {"apiVersion": api, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def gateway(listener: Listener, port: int, site: Site) -> list[Manifest]:
+    spec: Manifest = {"name": "main", "port": port, "protocol": listener.value}
+    if listener is Listener.HTTPS:
+        spec["tls"] = {"certificateRefs": [{"name": "shop"}]}
+    files = {"tls.crt": site.certificate, "tls.key": site.key}
+    keys = {name: base64.b64encode(path.read_bytes()).decode() for name, path in files.items()}
+    return [
+        manifest(GATEWAY_API, "Gateway", "shop", spec={"gatewayClassName": "portico", "listeners": [spec]}),
+        manifest("v1", "Secret", "shop", type="kubernetes.io/tls", data=keys),
+    ]
+
+
+def service(name: str, site: Site) -> list[Manifest]:
+    endpoints = manifest(
+        "discovery.k8s.io/v1",
+        "EndpointSlice",
+        name,
+        metadata={"name": name, "labels": {"kubernetes.io/service-name": name}},
+        addressType="IPv4",
+        ports=[{"name": "http", "port": site.backend_port}],
+        endpoints=[{"addresses": ["127.0.0.1"]}],
+    )
+    return [manifest("v1", "Service", name, spec={"ports": [{"name": "http", "port": 80}]}), endpoints]
+
+
+def http_route(name: str, host: str = HOST, prefix: str = "/", backend: Manifest | None = None) -> Manifest:
+    """To the Service of the same name, unless a backend is given."""
+    rule = {"matches": [{"path": {"value": prefix}}], "backendRefs": [backend or {"name": name, "port": 80}]}
+    spec = {"parentRefs": [{"name": "shop"}], "hostnames": [host], "rules": [rule]}
+    return manifest(GATEWAY_API, "HTTPRoute", name, spec=spec)
+
+
+def shop(listener: Listener, site: Site) -> list[Manifest]:
+    """One route for all traffic, and its Service."""
+    if listener is not Listener.TCP:
+        return [http_route("shop"), *service("shop", site)]
+    spec = {"parentRefs": [{"name": "shop"}], "rules": [{"backendRefs": [{"name": "shop", "port": 80}]}]}
+    return [manifest(GATEWAY_API, "TCPRoute", "shop", spec=spec), *service("shop", site)]
+
+
+def policy(route: str, **settings: object) -> Manifest:
+    target = {"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "name": route}
+    return manifest(f"{PORTICO_GROUP}/v1alpha1", "TrafficPolicy", route, spec={"targetRefs": [target], **settings})
+
+
+def app(name: str, component: Path, prefix: str = "/") -> list[Manifest]:
+    """A WasmApp and its route."""
+    spec = {"source": {"file": str(component)}}
+    backend: Manifest = {"group": PORTICO_GROUP, "kind": "WasmApp", "name": name}
+    return [manifest(f"{PORTICO_GROUP}/v1alpha1", "WasmApp", name, spec=spec), http_route(name, HOST, prefix, backend)]

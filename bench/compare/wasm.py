@@ -1,0 +1,61 @@
+"""One wasm app beside `wasmtime serve`, and a thousand in one process."""
+
+import time
+from contextlib import closing
+from statistics import median, quantiles
+
+from . import manifests
+from .client import Client
+from .manifests import Manifest
+from .processes import free_port, output_of, pinned, serving
+from .report import MIB, print_rounds, print_table
+from .rounds import Bench, Contender
+from .site import ROOT, TOOLS, Listener
+from .workloads import WORKLOADS
+
+COMPONENT = ROOT / "examples/quickstart/hello.wasm"
+WASMTIME = TOOLS / "wasmtime/bin/wasmtime"
+APPS = 1000
+# The proxy unloads an app within 75 s of its last request.
+UNLOAD_SECONDS = 80
+COMPILE_SECONDS = 3600
+
+
+def one_app(bench: Bench) -> None:
+    output_of([ROOT / "tools/install", "wasmtime"])
+    site, port = bench.site, free_port()
+    command = pinned(site.proxy_cpu, [WASMTIME, "serve", "-Scli,config", f"--addr=127.0.0.1:{port}", COMPONENT])
+    servers = {
+        "portico": bench.portico.serve(Listener.HTTP, site, manifests.app("hello", COMPONENT)),
+        "wasmtime": serving("wasmtime", command, port, site.folder),
+    }
+    results = bench.compare([Contender(name, server, WORKLOADS["http1"]) for name, server in servers.items()])
+    print_rounds(f"A small Rust app, beside {output_of([WASMTIME, '--version']).strip()}", results, "wasmtime")
+
+
+def distinct(component: bytes, number: int) -> bytes:
+    """With a custom section that gives it a digest of its own, so that no two apps share code."""
+    name = f"app-{number}".encode()
+    return component + bytes([0, len(name) + 1, len(name)]) + name
+
+
+def many_apps(bench: Bench) -> None:
+    objects: list[Manifest] = []
+    for number in range(APPS):
+        file = bench.site.folder / f"app-{number}.wasm"
+        file.write_bytes(distinct(COMPONENT.read_bytes(), number))
+        objects += manifests.app(file.stem, file, f"/{number}")
+    paths = [f"/{number}" for number in range(APPS)]
+    # The first start fills the compiled cache, which takes minutes once.
+    with bench.portico.serve(Listener.HTTP, bench.site, objects) as server, closing(Client(server.port)) as client:
+        for path in paths:
+            client.await_success(path, patience=COMPILE_SECONDS)
+        time.sleep(UNLOAD_SECONDS)
+        at_rest = server.memory_bytes()
+        waits = [client.time(path) * 1e3 for path in paths]
+        rows = [
+            ["Memory at rest", f"{at_rest / MIB:.0f} MiB"],
+            ["Memory with all loaded", f"{server.memory_bytes() / MIB:.0f} MiB"],
+            ["An unloaded app's answer", f"median {median(waits):.1f} ms, p99 {quantiles(waits, n=100)[-1]:.1f} ms"],
+        ]
+    print_table(f"{APPS:,} distinct apps", rows)
