@@ -87,6 +87,9 @@ fn rate_limit(spec: &crds::RateLimit) -> Decoded<Restriction> {
 }
 
 fn body_limit(size: &crds::Quantity) -> Decoded<Restriction> {
+    if matches!(size, crds::Quantity::Text(text) if text.ends_with('m')) {
+        return Err("spec.maxRequestBody: m stands for thousandths of a byte; write megabytes as in 10Mi".to_owned());
+    }
     let bytes = size.value().ok_or("spec.maxRequestBody: it is not a quantity such as 10Mi")?;
     Ok(Restriction::MaxRequestBody { bytes: bytes as u64 })
 }

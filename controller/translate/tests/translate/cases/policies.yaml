@@ -73,7 +73,9 @@ a mistake closes the route only if the policy restricts:
     expect: {TrafficPolicy p /web/Accepted: "False Invalid: spec.compression[0]: ...", policies: {default/p: null}}
   - objects: {TrafficPolicy p: {spec: {compression: null, access: {deny: [192.0.2.7]}}}}
     expect: {TrafficPolicy p /web/Accepted: "False Invalid: spec.access.deny: ...", policies: {default/p: {targets: *closed}}}
-  - objects: {TrafficPolicy p: {spec: {access: null, jwt: {jwks: {uri: "https://a.test"}, claimsToHeaders: [{claim: sub, header: Host}]}}}}
+  - objects: {TrafficPolicy p: {spec: {access: null, maxRequestBody: 10m}}}
+    expect: {TrafficPolicy p /web/Accepted: "False Invalid: spec.maxRequestBody: m stands for thousandths...", policies: {default/p: {targets: *closed}}}
+  - objects: {TrafficPolicy p: {spec: {maxRequestBody: null, jwt: {jwks: {uri: "https://a.test"}, claimsToHeaders: [{claim: sub, header: Host}]}}}}
     expect: {TrafficPolicy p /web/Accepted: "False Invalid: spec.jwt.claimsToHeaders[0].header: ...", policies: {default/p: {targets: *closed}}}
 
 a restriction that a TCP route cannot keep closes that route alone:
