@@ -3,11 +3,14 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/tools/clientcmd"
 
 	. "portico/conformance/e2e/harness"
 )
@@ -70,6 +73,53 @@ func TestExplainAndStatusReadTheCluster(t *testing.T) {
 	lost.DeleteParameters()
 	lost.Save()
 	prints(e, status, badVerdict, "BackendNotFound: .*typo.*\n.*→ Create the backend", "Gateway .*/lost\n.*InvalidParameters")
+}
+
+// asTenant gives a kubeconfig for a user who may list what the commands need, but only in the
+// namespace, and may read no Secret or ConfigMap.
+func asTenant(e *Env) string {
+	e.Helper()
+	e.Apply(`
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %[1]s}, rules: [
+  {verbs: [list], apiGroups: [gateway.networking.k8s.io, gateway.portico.dev, apps, discovery.k8s.io], resources: ["*"]},
+  {verbs: [list], apiGroups: [""], resources: [services]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %[1]s}, rules: [
+  {verbs: [list], apiGroups: ["*"], resources: [gatewayclasses, gatewayclassparameters, namespaces]}]}`, e.Namespace)
+	for _, role := range []string{"Role", "ClusterRole"} {
+		e.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: %[2]sBinding, metadata: {name: %[1]s},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %[2]s, name: %[1]s}, subjects: [{kind: User, name: %[1]s}]}`, e.Namespace, role)
+	}
+	config, err := clientcmd.NewDefaultClientConfigLoadingRules().Load()
+	require.NoError(e, err)
+	for _, user := range config.AuthInfos {
+		user.Impersonate = e.Namespace
+	}
+	path := filepath.Join(e.TempDir(), "kubeconfig")
+	require.NoError(e, clientcmd.WriteToFile(*config, path))
+	return path
+}
+
+func TestExplainWorksWithATenantsRights(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	e.Certificate("shop", "shop.test")
+	g := e.Gateway("web").Parameters("{workload: {replicas: 0}, service: {type: ClusterIP}}")
+	g.Listeners = []string{HTTPSListener(443, "shop")}
+	g.Save()
+	e.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: keys}, data: {set: %q}}`, e.Issuer().Keys())
+	e.Policy("login", "Gateway/web", "jwt: {jwks: {configMap: {name: keys, key: set}}}")
+	kubeconfig := asTenant(e)
+
+	var result Result
+	e.Eventually("the tenant's request to be explained", func() error {
+		result = e.Portico("explain", "https://shop.test/ping", "--kubeconfig", kubeconfig)
+		if !strings.Contains(result.Stdout, "401: the request has no bearer token") {
+			return fmt.Errorf("%+v", result)
+		}
+		return nil
+	})
+	assert.Regexp(t, "^warning: you may not list .*\nwarning: you may not read 2 .*\n$", result.Stderr)
 }
 
 func TestKubectlGetHasUsefulColumns(t *testing.T) {

@@ -1,5 +1,7 @@
 //! The parts of a config, in words. No header's value is shown, since it may be a credential.
 
+use std::collections::BTreeSet;
+
 use portico_config::{
     AuthProtocol, Balancing, Comparison, Config, FieldMatch, Filter, HeaderEdits, KeySource, Match, PathEdit,
     PathMatch, Policy, RequestKey, Restriction, Rule, Scope, Security, Target,
@@ -7,6 +9,7 @@ use portico_config::{
 };
 
 use super::{Part, Question};
+use crate::inspect::abridged;
 
 pub fn rule_name(rule: &Rule, index: usize) -> String {
     format!("rules[{index}]{}", rule.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default())
@@ -122,11 +125,12 @@ pub fn policies(governing: &Governing<'_, ()>, is_http: bool) -> Vec<Part> {
 
 fn restriction(restriction: &Restriction) -> String {
     match restriction {
-        Restriction::Access(access) => format!(
-            "access for {} less {:?}",
-            access.allow.as_ref().map_or("all".to_owned(), |allow| format!("{allow:?}")),
-            access.deny
-        ),
+        Restriction::Access(access) => {
+            let allowed = access.allow.as_deref().map_or("all".to_owned(), abridged);
+            let denied =
+                if access.deny.is_empty() { String::new() } else { format!(" except {}", abridged(&access.deny)) };
+            format!("access for {}{denied}", if allowed.is_empty() { "nobody" } else { &allowed })
+        }
         Restriction::RateLimit(limit) => {
             format!("{} requests in {} ms for each {}", limit.requests, limit.per_ms, key(&limit.key))
         }
@@ -195,24 +199,29 @@ pub fn outcome(
     });
     let shares: Vec<Option<bool>> =
         shares.map(|backend| backend.map(|it| it.app.is_some() || !it.endpoints.is_empty())).collect();
+    let open_checks = restrictions().filter_map(|it| match it {
+        Restriction::Access(_) if question.client.is_none() => Some("an access list (try --client)"),
+        Restriction::Jwt(_) if is_http => Some("the token's check"),
+        _ => None,
+    });
+    let auth = has(|filter| matches!(filter, Filter::ExternalAuth(_))).then_some("the auth server");
+    let open_checks = Vec::from_iter(BTreeSet::from_iter(open_checks.chain(auth))).join(" and ");
+    let proviso = if open_checks.is_empty() { open_checks } else { format!(", if it passes {open_checks}") };
     if is_preflight && has(|filter| matches!(filter, Filter::Cors(_))) {
         "204: the CORS filter answers the preflight".to_owned()
-    } else if is_http
-        && question.header("authorization").is_none()
-        && restrictions().any(|it| matches!(it, Restriction::Jwt(_)))
-    {
+    } else if is_http && !question.has_bearer_token() && restrictions().any(|it| matches!(it, Restriction::Jwt(_))) {
         refused(401, "the request has no bearer token")
     } else if has(|filter| *filter == Filter::Invalid) {
         refused(500, "the rule has an invalid filter")
     } else if let Some(status) = redirect {
-        format!("{status}: it is redirected")
+        format!("{status}: it is redirected{proviso}")
     } else if shares.iter().all(Option::is_none) {
         refused(500, "the rule has no valid backend")
     } else if !shares.contains(&Some(true)) {
         refused(503, "no backend has a ready endpoint")
     } else if shares.iter().all(|share| *share == Some(true)) {
-        "it is forwarded".to_owned()
+        format!("it is forwarded{proviso}")
     } else {
-        "it is forwarded, but some backends fail their share".to_owned()
+        format!("it is forwarded{proviso}, but some backends fail their share")
     }
 }

@@ -7,6 +7,7 @@ mod request;
 
 use std::sync::Arc;
 
+use clap::error::ErrorKind;
 use portico_config::{
     Config, Listener, ListenerId, Protocol, Target,
     matcher::{Found, HostMap, PolicyIndex, RouteIndex},
@@ -71,7 +72,8 @@ struct Share {
 }
 
 pub async fn main(arguments: Arguments) -> anyhow::Result<Verdict> {
-    let question = Question::parse(&arguments)?;
+    let question = Question::parse(&arguments)
+        .unwrap_or_else(|error| clap::Error::raw(ErrorKind::ValueValidation, format!("{error:#}\n")).exit());
     let picture = Picture::take(&arguments.source).await?;
     let is_asked = |key: &&ObjectKey| {
         arguments.gateway.as_ref().is_none_or(|name| *name == key.to_string() || **name == *key.name)

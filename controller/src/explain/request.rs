@@ -38,9 +38,9 @@ pub struct Question {
 
 impl Question {
     pub fn parse(arguments: &Arguments) -> anyhow::Result<Self> {
-        // As curl does.
-        let url =
-            if arguments.url.contains("://") { arguments.url.clone() } else { format!("http://{}", arguments.url) };
+        // As curl does. A query may hold a URL of its own.
+        let has_scheme = arguments.url.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?']));
+        let url = if has_scheme { arguments.url.clone() } else { format!("http://{}", arguments.url) };
         let uri: Uri =
             url.parse().with_context(|| format!("{url:?} is not a URL such as https://shop.example.com/cart"))?;
         let (scheme, usual_port) = match uri.scheme_str().unwrap_or_default().to_ascii_lowercase().as_str() {
@@ -113,6 +113,11 @@ impl Question {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn has_bearer_token(&self) -> bool {
+        let scheme = self.header("authorization").and_then(|value| value.split_once(' '));
+        scheme.is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
     }
 
     pub fn request(&self) -> Option<Request<'_>> {

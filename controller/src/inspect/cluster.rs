@@ -15,15 +15,25 @@ use portico_translate::{
 };
 use serde_json::{Value, json};
 
-use super::{Arguments, Picture};
+use super::{Arguments, Picture, abridged};
 use crate::cluster::api::{Api, Error};
 
 const PAGE: u32 = 1000;
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 
+/// The objects of a kind that the cluster has.
+struct Listed {
+    kind: Kind,
+    objects: Vec<Value>,
+    /// The user may list them in their own namespace only.
+    is_partial: bool,
+}
+
 pub async fn read(arguments: &Arguments) -> anyhow::Result<Picture> {
-    let mut config =
-        configure(arguments).await.context("cannot find a cluster; use --context, --kubeconfig, or -f for files")?;
+    // kube's errors quote their own causes.
+    let mut config = configure(arguments)
+        .await
+        .map_err(|error| anyhow!("cannot find a cluster; use --context, --kubeconfig, or -f for files: {error}"))?;
     let namespace = arguments.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
     let server = config.cluster_url.to_string();
     config.connect_timeout = Some(CONNECT_TIME);
@@ -38,12 +48,18 @@ pub async fn read(arguments: &Arguments) -> anyhow::Result<Picture> {
         .filter(is_read)
         .map(|kind| list(&client, kind, &namespace, &arguments.controller_name));
     let lists = try_join_all(lists).await.with_context(|| format!("cannot read the cluster at {server}"))?;
+    let lists: Vec<Listed> = lists.into_iter().flatten().collect();
+    let partial: Vec<&str> = lists.iter().filter(|it| it.is_partial).map(|it| it.kind.plural()).collect();
+    if !partial.is_empty() {
+        let kinds = abridged(&partial);
+        eprintln!("warning: you may not list {kinds} in all namespaces, so only those of {namespace} count");
+    }
 
     let mut environment = Environment::with_every_crd(
         arguments.controller_name.clone(),
         Platform::Cluster(Installation::chart_defaults()),
     );
-    environment.crds.retain(|kind, _| lists.iter().flatten().any(|(listed, _)| listed == kind));
+    environment.crds.retain(|kind, _| lists.iter().any(|listed| listed.kind == *kind));
     if !environment.crds.contains_key(&Kind::Gateway) {
         bail!("the cluster at {server} does not have the Gateway API's CRDs");
     }
@@ -54,9 +70,9 @@ pub async fn read(arguments: &Arguments) -> anyhow::Result<Picture> {
         workloads: Vec::new(),
         namespace,
     };
-    for (kind, json) in
-        lists.into_iter().flatten().flat_map(|(kind, all)| all.into_iter().map(move |json| (kind, json)))
-    {
+    let mut key_sets = Vec::new();
+    for (kind, json) in lists.into_iter().flat_map(|it| it.objects.into_iter().map(move |json| (it.kind, json))) {
+        key_sets.extend(json["spec"]["jwt"]["jwks"]["configMap"]["key"].as_str().map(str::to_owned));
         let object = Object::decode(kind, &json);
         if kind.has_status() {
             picture.statuses.insert(object.id.clone(), json["status"].clone());
@@ -65,7 +81,7 @@ pub async fn read(arguments: &Arguments) -> anyhow::Result<Picture> {
         }
         picture.translator.insert(object);
     }
-    fetch_referred(&Api { client, versions: Arc::default() }, &mut picture.translator).await?;
+    fetch_referred(&Api { client, versions: Arc::default() }, &mut picture.translator, &key_sets).await?;
     picture.translator.translate();
     Ok(picture)
 }
@@ -85,7 +101,7 @@ async fn list(
     kind: Kind,
     namespace: &str,
     controller_name: &str,
-) -> anyhow::Result<Option<(Kind, Vec<Value>)>> {
+) -> anyhow::Result<Option<Listed>> {
     let mut parameters = ListParams::default().limit(PAGE);
     if kind.is_generated() {
         parameters = parameters.labels(&format!("{CONTROLLER_LABEL}={}", controller_label(controller_name)));
@@ -93,19 +109,17 @@ async fn list(
     for version in VERSIONS.into_iter().skip_while(|version| *version != kind.version()) {
         let resource = Api { client: client.clone(), versions: Arc::new([(kind, version)].into()) }.resource(kind);
         let mut found = pages(kube::Api::all_with(client.clone(), &resource), parameters.clone()).await;
+        let is_partial = matches!(found, Err(Error::Rejected(_)));
         if let Err(Error::Rejected(cause)) = &found {
             if !kind.is_namespaced() {
                 bail!("{cause}");
             }
-            eprintln!(
-                "warning: you may not list {} in all namespaces, so only those of {namespace} count",
-                kind.plural()
-            );
             found = pages(kube::Api::namespaced_with(client.clone(), namespace, &resource), parameters.clone()).await;
         }
         match found {
             Err(Error::NotFound) => {}
-            found => return found.map(|all| Some((kind, all))).map_err(|error| anyhow!("{error}")),
+            Err(error) => bail!("{error}"),
+            Ok(objects) => return Ok(Some(Listed { kind, objects, is_partial })),
         }
     }
     Ok(None)
@@ -123,8 +137,9 @@ async fn pages(api: kube::Api<DynamicObject>, mut parameters: ListParams) -> Res
     }
 }
 
-/// A listener with no certificate would seem not to serve, so a Secret that the user may not read gets a stand-in.
-async fn fetch_referred(api: &Api, translator: &mut Translator) -> anyhow::Result<()> {
+/// A listener with no certificate would seem not to serve, and a policy with no keys to be closed, so what the user may
+/// not read gets a stand-in. `key_sets` are the entries that policies look for their keys in.
+async fn fetch_referred(api: &Api, translator: &mut Translator, key_sets: &[String]) -> anyhow::Result<()> {
     let wanted: Vec<Id> = translator.settle().iter().cloned().collect();
     let mut unread = 0;
     for id in wanted {
@@ -133,7 +148,8 @@ async fn fetch_referred(api: &Api, translator: &mut Translator) -> anyhow::Resul
             Err(Error::Rejected(_)) => {
                 unread += 1;
                 let made = rcgen::generate_simple_self_signed([])?;
-                let data = json!({"tls.crt": made.cert.pem(), "ca.crt": made.cert.pem(), "tls.key": made.signing_key.serialize_pem()});
+                let mut data = json!({"tls.crt": made.cert.pem(), "ca.crt": made.cert.pem(), "tls.key": made.signing_key.serialize_pem()});
+                key_sets.iter().for_each(|entry| data[entry] = json!(r#"{"keys": [{"kty": "oct", "k": "AAAA"}]}"#));
                 let field = if id.kind == Kind::Secret { "stringData" } else { "data" };
                 json!({"metadata": {"namespace": id.key.namespace, "name": id.key.name}, field: data})
             }
@@ -143,7 +159,7 @@ async fn fetch_referred(api: &Api, translator: &mut Translator) -> anyhow::Resul
     }
     if unread > 0 {
         eprintln!(
-            "warning: you may not read {unread} Secrets or ConfigMaps; the certificates in them are taken to be valid"
+            "warning: you may not read {unread} Secrets or ConfigMaps; their certificates and keys are taken to be valid"
         );
     }
     Ok(())

@@ -11,7 +11,7 @@ pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const PLAIN: Style = Style::new();
-/// Of a backend's endpoints.
+/// Of a list that may be long.
 const MAX_SHOWN: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -37,22 +37,24 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+pub fn abridged(list: &[impl ToString]) -> String {
+    let shown = list.iter().take(MAX_SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if list.len() > MAX_SHOWN { format!("{shown} and {} more", list.len() - MAX_SHOWN) } else { shown }
+}
+
 /// What stands behind a backend, or why its requests fail.
 pub fn describe_backend(backend: &Backend) -> Result<String, &'static str> {
     let address = |endpoint: &portico_config::Endpoint| match &endpoint.host {
         Host::Ip(ip) => std::net::SocketAddr::new(*ip, endpoint.port).to_string(),
         Host::Name(name) => format!("{name}:{}", endpoint.port),
     };
-    let shown: Vec<String> = backend.endpoints.iter().take(MAX_SHOWN).map(address).collect();
-    let more = backend.endpoints.len() - shown.len();
+    let shown = abridged(&backend.endpoints.iter().map(address).collect::<Vec<_>>());
     match &backend.security {
         Security::Invalid => Err("its WasmApp or BackendTLSPolicy is not accepted"),
         _ if backend.app.is_some() => Ok("a wasm app in the proxy".to_owned()),
         _ if shown.is_empty() => Err("it has no ready endpoint"),
-        security => {
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            Ok(format!("{}{more}{}", shown.join(", "), if *security == Security::Plain { "" } else { ", over TLS" }))
-        }
+        Security::Plain => Ok(shown),
+        _ => Ok(format!("{shown}, over TLS")),
     }
 }
 

@@ -46,6 +46,9 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<Verdict> {
         Format::Json => inspect::print_json(&serde_json::json!({"problems": count, "items": roots}))?,
         Format::Text => {
             let summary = match count {
+                0 if let Some(name) = picture.namespace.as_ref().filter(|_| picture.gateways().is_empty()) => {
+                    format!("The namespace {name} has no Gateway of Portico's, and no route to one; try -n or -A.")
+                }
                 0 => "No problems.".to_owned(),
                 1 => "1 problem.".to_owned(),
                 _ => format!("{count} problems."),

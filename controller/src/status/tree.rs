@@ -28,7 +28,12 @@ pub fn build(picture: &Picture) -> Vec<Node> {
         let own = gateways.iter().filter(|gateway| tree.parents(&Kind::Gateway.of(gateway)).contains(id));
         Node { children: own.filter_map(|gateway| tree.gateway(gateway)).collect(), ..tree.node(id, "") }
     };
-    tree.ids(Kind::GatewayClass).map(class).chain(tree.strays()).collect()
+    let mut classes: Vec<Node> = tree.ids(Kind::GatewayClass).map(class).collect();
+    // The problems of a class that it does not use are not a namespace's own.
+    if picture.namespace.is_some() && !gateways.is_empty() {
+        classes.retain(|class| !class.children.is_empty());
+    }
+    classes.into_iter().chain(tree.strays()).collect()
 }
 
 impl<'a> Tree<'a> {

@@ -112,17 +112,32 @@ GET http://shop.test
   Listener  http  HTTP on port 80
   Route     HTTPRoute default/app
   Rule      rules[0]  the prefix /
-  Policy    default/web  on the Gateway: access for all less [192.0.2.0/24]; compression [gzip]
+  Policy    default/web  on the Gateway: access for all except 192.0.2.0/24; compression [gzip]
   Backend   default/app:3000 (100%)  localhost:3000
-  Outcome   it is forwarded
+  Outcome   it is forwarded, if it passes an access list (try --client)
 "
     );
     let outcome = |arguments: &[&str]| -> Value {
         inspect(&[&["explain", "-o", "json"], arguments].concat(), &manifests).json()["gateways"][0]["outcome"].clone()
     };
     assert_eq!(outcome(&["shop.test", "--client", "192.0.2.1"]), "403: an access list keeps this client out");
+    assert_eq!(outcome(&["shop.test/login?next=http://a.test", "--client", "198.51.100.1"]), "it is forwarded");
     assert_eq!(outcome(&["https://shop.test"]), "no connection: no listener serves port 443/TCP");
     assert_eq!(outcome(&["shop.test/a/..%2Fb"]), "400: the path is malformed or ambiguous");
+}
+
+#[test]
+fn it_does_not_vouch_for_a_token() {
+    let manifests = http_gateway(80)
+        + &route("HTTPRoute", "app", "", 3000)
+        + &policy("Gateway", "web", "jwt: {jwks: {uri: 'https://login.test/keys'}}");
+    for (credentials, outcome) in [
+        ("Basic a", "401: the request has no bearer token"),
+        ("bearer a", "it is forwarded, if it passes the token's check"),
+    ] {
+        let explained = inspect(&["explain", "a", "-H", &format!("Authorization: {credentials}")], &manifests);
+        assert!(explained.stdout.contains(outcome), "{explained:?}");
+    }
 }
 
 #[test]
@@ -132,10 +147,11 @@ fn a_mistake_on_the_command_line_is_named() {
         (&["tcp://a"], "needs a port"),
         (&["http://a:99999"], "http://a:99999"),
         (&["a", "-H", "no colon"], "is not a header"),
-        (&["a", "-n", "other"], "no such Gateway"),
     ] {
         let explained = inspect(&[&["explain"], arguments].concat(), &http_gateway(80));
-        assert!(explained.code == Some(1) && explained.stderr.contains(cause), "{explained:?}");
+        assert!(explained.code == Some(2) && explained.stderr.contains(cause), "{explained:?}");
     }
+    let elsewhere = inspect(&["explain", "a", "-n", "other"], &http_gateway(80));
+    assert!(elsewhere.code == Some(1) && elsewhere.stderr.contains("no such Gateway"), "{elsewhere:?}");
     assert!(output(&["completion", "zsh"], b"").stdout.contains("--all-namespaces"));
 }

@@ -57,3 +57,13 @@ fn every_problem_is_told_once_with_its_remedy() {
     );
     assert_eq!(inspect(&["status", "-o", "json"], &manifests).json()["problems"], reasons.len());
 }
+
+#[test]
+fn a_namespace_is_shown_its_own_classes_and_told_when_it_has_nothing() {
+    let parameters = "parametersRef: {group: gateway.portico.dev, kind: GatewayClassParameters, name: gone}";
+    let manifests = http_gateway(80)
+        + &object("GatewayClass", "broken", &format!("controllerName: gateway.portico.dev/controller, {parameters}"));
+    assert_eq!([["-A"], ["-ndefault"]].map(|[view]| inspect(&["status", view], &manifests).code), [Some(3), Some(0)]);
+    let elsewhere = inspect(&["status", "-n", "other"], &http_gateway(80));
+    assert!(elsewhere.stdout.contains("The namespace other has no Gateway"), "{elsewhere:?}");
+}
