@@ -6,6 +6,10 @@ metadata:
 spec:
   service:
     type: ClusterIP
+  proxy:
+    # The public Gateway's pods say who the client is. Put your cluster's pod range here.
+    trustedProxies:
+      - 10.244.0.0/16
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway

@@ -16,11 +16,16 @@ fn manifests(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_example_is_accepted() {
-    let paths = manifests(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples"));
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples");
+    let (paths, quickstart) = (manifests(&examples), examples.join("quickstart"));
     assert!(!paths.is_empty());
     for path in paths {
-        let place = if path.parent().unwrap().ends_with("quickstart") { "--local" } else { "--output=yaml" };
-        let rendered = output(&["render", "--strict", place, "-f", path.to_str().unwrap()], b"");
+        let setting: &[&str] = match path.parent().unwrap() {
+            folder if folder.ends_with("quickstart") => &["--local"],
+            folder if folder.ends_with("policies") => &["--local", "-f", quickstart.to_str().unwrap()],
+            _ => &[],
+        };
+        let rendered = output(&[&["render", "--strict", "-f", path.to_str().unwrap()], setting].concat(), b"");
         assert_eq!((rendered.code, rendered.stderr.as_str()), (Some(0), ""), "{path:?}");
         assert!(rendered.stdout.contains("attachedRoutes"), "{path:?} has no Gateway");
     }
