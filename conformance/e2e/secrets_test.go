@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,18 +16,6 @@ import (
 
 	. "portico/conformance/e2e/harness"
 )
-
-// run gives all that a command prints. Exit code 3 is how `portico` says that it has found problems.
-func run(e *Env, input, program string, args ...string) string {
-	e.Helper()
-	command := exec.Command(program, args...)
-	command.Stdin = strings.NewReader(input)
-	output, err := command.CombinedOutput()
-	if command.ProcessState.ExitCode() != 3 {
-		require.NoError(e, err, "%s %v:\n%s", program, args, output)
-	}
-	return string(output)
-}
 
 // spellings gives a text as it is, and as it appears inside base64 at each of the three offsets.
 func spellings(text string) []string {
@@ -70,14 +57,16 @@ env: [{name: GREETING, valueFrom: {secretKeyRef: {name: variable, key: value}}}]
 	g.ExpectListener("https-444", False("ResolvedRefs", "InvalidCertificateRef", ""))
 	g.ExpectListener("https-445", False("ResolvedRefs", "InvalidCertificateRef", ""))
 	e.ExpectApp("cart", False("Ready", "PullFailed", "unauthorized"))
-	secrets := run(e, "", "kubectl", "get", "secrets", "--namespace", e.Namespace, "--output=yaml")
+	list := func(namespace string, what ...string) string {
+		result := e.In(namespace).Command("kubectl", append([]string{"get", "--output=yaml"}, what...)...)
+		require.Zero(t, result.Code, result.Stderr)
+		return result.Stdout
+	}
+	secrets := list(e.Namespace, "secrets")
 
 	// Each place, with a text that shows it to be the right one.
 	type place struct{ text, holds string }
 	places := map[string]place{}
-	list := func(namespace, kinds string) string {
-		return run(e, "", "kubectl", "get", kinds, "--namespace", namespace, "--output=yaml")
-	}
 	const inputs = "gateways,httproutes,wasmapps,services"
 	places["the status of a failed pull"] = place{list(e.Namespace, "wasmapps"), "PullFailed"}
 	e.Login("login", "registry.test", RegistryPassword)
@@ -96,15 +85,15 @@ env: [{name: GREETING, valueFrom: {secretKeyRef: {name: variable, key: value}}}]
 			places[pod.Name+path] = place{text, "o"}
 		}
 	}
-	portico := filepath.Join(os.Getenv("DIST"), "bin", "portico")
-	manifests := strings.Join([]string{
-		secrets, list(e.Namespace, inputs+",configmaps"),
-		run(e, "", "kubectl", "get", "gatewayclasses,gatewayclassparameters", g.Class, "--output=yaml"),
-	}, "---\n")
-	places["render"] = place{run(e, manifests, portico, "render", "-f", "-"), "InvalidCertificateRef"}
+	manifests := filepath.Join(t.TempDir(), "manifests.yaml")
+	require.NoError(t, os.WriteFile(manifests, []byte(strings.Join([]string{
+		secrets, list(e.Namespace, inputs+",configmaps"), list(e.Namespace, "gatewayclasses,gatewayclassparameters", g.Class),
+	}, "---\n")), 0o600))
+	printed := func(result Result, holds string) place { return place{result.Stdout + result.Stderr, holds} }
+	places["render"] = printed(e.Exec(e.Binary(), "render", "-f", manifests), "InvalidCertificateRef")
 	for _, format := range []string{"text", "json"} {
-		places["status as "+format] = place{run(e, "", portico, "status", "-n", e.Namespace, "-o", format), "junk"}
-		places["explain as "+format] = place{run(e, "", portico, "explain", "https://shop.test/cart", "-n", e.Namespace, "-o", format), "cart"}
+		places["status as "+format] = printed(e.Portico("status", "-o", format), "junk")
+		places["explain as "+format] = printed(e.Portico("explain", "https://shop.test/cart", "-o", format), "cart:wasm")
 	}
 
 	values := map[string]string{
