@@ -4,10 +4,12 @@ use std::{borrow::Cow, fmt};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{DeserializeOwned, MapAccess, SeqAccess, Visitor},
+    de::{DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::Value;
 use serde_saphyr::{Error, Spanned};
+
+const TOO_LARGE: &str = "the document is too large or too deeply nested, with its aliases expanded";
 
 /// Each document's first line and content. An error has its line, and never quotes the file, which may hold keys.
 pub fn documents(content: &str) -> impl Iterator<Item = Result<(u64, Value), (u64, String)>> {
@@ -33,7 +35,9 @@ fn no_break_space(part: &str) -> Option<u64> {
 fn cause(error: &Error) -> String {
     match error.without_snippet() {
         Error::DuplicateMappingKey { .. } => "this key is in its map already; is a --- missing?".to_owned(),
-        Error::Budget { .. } => "the document is too large or too deeply nested, with its aliases expanded".to_owned(),
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => TOO_LARGE.to_owned(),
+        // Inside an alias the cause is left only as text.
+        Error::AliasError { msg, .. } if msg.starts_with("alias replay") => TOO_LARGE.to_owned(),
         error => {
             let message = error.to_string();
             message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
@@ -61,9 +65,28 @@ pub fn line_of(content: &str, document: usize, path: &[String]) -> Option<u64> {
     found
 }
 
-/// Each document's text, after the number of lines before it. YAML lets no scalar have `---` or `...` as a line's first
-/// word, so this needs no parser, and the parser's limits then hold for each document and not for a whole file.
+/// Each document's text, after the number of lines before it. The parser's limits then hold for each document, and not
+/// for a whole file.
 fn parts(content: &str) -> impl Iterator<Item = (u64, &str)> {
+    let starts = json_starts(content).unwrap_or_else(|| yaml_starts(content));
+    let ends: Vec<usize> = starts.iter().skip(1).map(|(_, start)| *start).chain([content.len()]).collect();
+    starts.into_iter().zip(ends).map(|((line, start), end)| (line, &content[start..end]))
+}
+
+/// The lines and bytes before each of a run of JSON objects, as `jq` prints them. `None` for any other text.
+fn json_starts(content: &str) -> Option<Vec<(u64, usize)>> {
+    let (mut starts, mut line, mut position) = (Vec::new(), 0, 0);
+    let mut values = serde_json::Deserializer::from_str(content).into_iter::<IgnoredAny>();
+    while let Some(value) = values.next() {
+        let text = value.ok().and(content.get(position..values.byte_offset()))?;
+        starts.push(text.trim_start().starts_with('{').then_some((line, position))?);
+        (line, position) = (line + text.matches('\n').count() as u64, values.byte_offset());
+    }
+    Some(starts)
+}
+
+/// YAML lets no scalar have `---` or `...` as a line's first word, so this needs no parser.
+fn yaml_starts(content: &str) -> Vec<(u64, usize)> {
     let (mut starts, mut position, mut has_content) = (vec![(0, 0)], 0, false);
     for (line, number) in content.split_inclusive('\n').zip(0..) {
         let is_marker =
@@ -79,14 +102,18 @@ fn parts(content: &str) -> impl Iterator<Item = (u64, &str)> {
             has_content = false;
         }
     }
-    let ends: Vec<usize> = starts.iter().skip(1).map(|(_, start)| *start).chain([content.len()]).collect();
-    starts.into_iter().zip(ends).map(|((line, start), end)| (line, &content[start..end]))
+    starts
 }
 
 fn parse<T: DeserializeOwned>(part: &str) -> Result<Option<T>, Error> {
     // A `List` is one document, however many objects it has.
     let budget = serde_saphyr::budget! { max_documents: 1, max_nodes: 4_000_000, max_events: 8_000_000, enforce_alias_anchor_ratio: false };
-    serde_saphyr::from_multiple_with_options(part, serde_saphyr::options! { budget: budget }).map(|mut all| all.pop())
+    let alias_limits = serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 };
+    serde_saphyr::from_multiple_with_options(
+        part,
+        serde_saphyr::options! { budget: budget, alias_limits: alias_limits },
+    )
+    .map(|mut all| all.pop())
 }
 
 /// The keys or indexes of a node, each with its line. A scalar has none.

@@ -51,6 +51,7 @@ fn every_form_gives_what_the_clean_file_does() {
         ("anchors", CLEAN.replace("name: http", "<<: &named {name: http}")),
         ("a List", serde_saphyr::to_string(&list).unwrap()),
         ("JSON", format!("{list:#}").replace("  ", "\t")),
+        ("JSON objects in a row", objects.iter().map(|object| format!("{object:#}\n")).collect()),
         ("an export", CLEAN.replace("  name: app\n", exported)),
         ("an older version", CLEAN.replace("/v1\n", "/v1beta1\n")),
         ("an unrelated kind", CLEAN.replace("---", unrelated)),
@@ -105,9 +106,10 @@ fn every_mistake_is_named_with_its_line() {
 fn an_alias_bomb_and_deep_nesting_are_refused() {
     let level = |level: usize| format!("a{}: &a{0} [{}]\n", level + 1, format!("*a{level}, ").repeat(9));
     let bomb = format!("a0: &a0 [x]\n{}", (0..12).map(level).collect::<String>());
-    for manifests in [bomb, format!("a: {}{}", "[".repeat(10_000), "]".repeat(10_000))] {
+    let nested = format!("a: {}{}", "[".repeat(10_000), "]".repeat(10_000));
+    for (manifests, cause) in [(bomb, "with its aliases expanded"), (nested, "invalid YAML")] {
         let rendered = render(manifests);
-        assert!(rendered.code == Some(1) && rendered.stderr.contains("invalid YAML"), "{rendered:?}");
+        assert!(rendered.code == Some(1) && rendered.stderr.contains(cause), "{rendered:?}");
     }
 }
 
