@@ -7,7 +7,7 @@ use gateway_api::experimental::{
         HttpRouteRulesMatchesPath, HttpRouteRulesMatchesPathType, HttpRouteRulesMatchesQueryParamsType,
     },
 };
-use portico_config::{Comparison, FieldMatch, Match, PathMatch, pattern};
+use portico_config::{Comparison, FieldMatch, Match, PathMatch, pattern::Budget};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -24,10 +24,10 @@ struct GrpcMatch {
 }
 
 /// The outer error is a spec that does not decode, an inner one a match that cannot work.
-pub fn lower(kind: Kind, json: &Value, field: &str) -> Decoded<Vec<Decoded<Match>>> {
+pub fn lower(kind: Kind, json: &Value, field: &str, budget: &mut Budget) -> Decoded<Vec<Decoded<Match>>> {
     let lowered: Vec<Decoded<Match>> = match kind {
-        Kind::HttpRoute => decode::<Option<Vec<_>>>(json, field)?.iter().flatten().map(http).collect(),
-        Kind::GrpcRoute => decode::<Option<Vec<_>>>(json, field)?.iter().flatten().map(grpc).collect(),
+        Kind::HttpRoute => decode::<Option<Vec<_>>>(json, field)?.iter().flatten().map(|it| http(it, budget)).collect(),
+        Kind::GrpcRoute => decode::<Option<Vec<_>>>(json, field)?.iter().flatten().map(|it| grpc(it, budget)).collect(),
         _ => return Ok(Vec::new()),
     };
     if lowered.is_empty() {
@@ -37,7 +37,7 @@ pub fn lower(kind: Kind, json: &Value, field: &str) -> Decoded<Vec<Decoded<Match
     Ok(lowered.into_iter().enumerate().map(locate).collect())
 }
 
-fn http(spec: &HttpRouteRulesMatches) -> Decoded<Match> {
+fn http(spec: &HttpRouteRulesMatches, budget: &mut Budget) -> Decoded<Match> {
     let query = spec.query_params.iter().flatten().map(|param| {
         let regex = param.r#type == Some(HttpRouteRulesMatchesQueryParamsType::RegularExpression);
         Ok((param.name.clone(), &param.value, regex))
@@ -46,25 +46,26 @@ fn http(spec: &HttpRouteRulesMatches) -> Decoded<Match> {
         path: spec
             .path
             .as_ref()
-            .map(path)
+            .map(|it| path(it, budget))
             .transpose()
             .map_err(|error| format!("path.value: {error}"))?
             .unwrap_or_default(),
         method: spec.method.as_ref().map(|method| format!("{method:?}").to_ascii_uppercase()),
-        headers: headers(&spec.headers)?,
-        query: fields("queryParams", query)?,
+        headers: headers(&spec.headers, budget)?,
+        query: fields("queryParams", query, budget)?,
     })
 }
 
-fn grpc(spec: &GrpcMatch) -> Decoded<Match> {
-    let path = spec.method.as_ref().map(method).transpose().map_err(|error| format!("method: {error}"))?;
-    Ok(Match { path: path.unwrap_or_default(), headers: headers(&spec.headers)?, ..Match::default() })
+fn grpc(spec: &GrpcMatch, budget: &mut Budget) -> Decoded<Match> {
+    let path =
+        spec.method.as_ref().map(|it| method(it, budget)).transpose().map_err(|error| format!("method: {error}"))?;
+    Ok(Match { path: path.unwrap_or_default(), headers: headers(&spec.headers, budget)?, ..Match::default() })
 }
 
-fn path(spec: &HttpRouteRulesMatchesPath) -> Decoded<PathMatch> {
+fn path(spec: &HttpRouteRulesMatchesPath, budget: &mut Budget) -> Decoded<PathMatch> {
     let value = spec.value.as_deref().unwrap_or("/");
     Ok(match spec.r#type {
-        Some(HttpRouteRulesMatchesPathType::RegularExpression) => PathMatch::Regex { value: regex(value)? },
+        Some(HttpRouteRulesMatchesPathType::RegularExpression) => PathMatch::Regex { value: regex(value, budget)? },
         Some(HttpRouteRulesMatchesPathType::Exact) => PathMatch::Exact { value: uri_path(value)? },
         _ => match uri_path(value)?.trim_end_matches('/') {
             "" => PathMatch::default(),
@@ -73,13 +74,15 @@ fn path(spec: &HttpRouteRulesMatchesPath) -> Decoded<PathMatch> {
     })
 }
 
-fn method(spec: &GrpcRouteRulesMatchesMethod) -> Decoded<PathMatch> {
+fn method(spec: &GrpcRouteRulesMatchesMethod, budget: &mut Budget) -> Decoded<PathMatch> {
     let (service, method) = (spec.service.as_deref(), spec.method.as_deref());
     if spec.r#type == Some(GrpcRouteRulesMatchesMethodType::RegularExpression) {
         // Each part matches whole already, and an anchor in the middle of the path would never match.
-        let part =
-            |part: Option<&str>| regex(part.map_or("[^/]+", |part| part.trim_start_matches('^').trim_end_matches('$')));
-        return Ok(PathMatch::Regex { value: regex(&format!("/(?:{})/(?:{})", part(service)?, part(method)?))? });
+        let mut part = |part: Option<&str>| {
+            regex(part.map_or("[^/]+", |part| part.trim_start_matches('^').trim_end_matches('$')), budget)
+        };
+        let whole = format!("/(?:{})/(?:{})", part(service)?, part(method)?);
+        return Ok(PathMatch::Regex { value: regex(&whole, budget)? });
     }
     Ok(match (service.map(|service| service.trim_start_matches('.')), method) {
         (Some(service), Some(method)) => PathMatch::Exact { value: uri_path(&format!("/{service}/{method}"))? },
@@ -89,18 +92,19 @@ fn method(spec: &GrpcRouteRulesMatchesMethod) -> Decoded<PathMatch> {
     })
 }
 
-fn headers(specs: &Option<Vec<HttpRouteRulesMatchesHeaders>>) -> Decoded<Vec<FieldMatch>> {
+fn headers(specs: &Option<Vec<HttpRouteRulesMatchesHeaders>>, budget: &mut Budget) -> Decoded<Vec<FieldMatch>> {
     let headers = specs.iter().flatten().map(|header| {
         let regex = header.r#type == Some(HttpRouteRulesMatchesHeadersType::RegularExpression);
         Ok((header_name(&header.name)?, &header.value, regex))
     });
-    fields("headers", headers)
+    fields("headers", headers, budget)
 }
 
 /// Of several entries with one name, only the first counts.
 fn fields<'a>(
     list: &str,
     specs: impl Iterator<Item = Decoded<(String, &'a String, bool)>>,
+    budget: &mut Budget,
 ) -> Decoded<Vec<FieldMatch>> {
     let mut fields: Vec<FieldMatch> = Vec::new();
     for (index, spec) in specs.enumerate() {
@@ -109,7 +113,7 @@ fn fields<'a>(
             continue;
         }
         fields.push(if is_regex {
-            let value = regex(value).map_err(|error| format!("{list}[{index}].value: {error}"))?;
+            let value = regex(value, budget).map_err(|error| format!("{list}[{index}].value: {error}"))?;
             FieldMatch { name, value, comparison: Comparison::Regex }
         } else {
             FieldMatch { name, value: value.clone(), comparison: Comparison::Exact }
@@ -118,10 +122,7 @@ fn fields<'a>(
     Ok(fields)
 }
 
-fn regex(text: &str) -> Decoded<String> {
-    pattern::compile(text).map(|_| text.to_owned()).map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("{text:?} is not a usable regular expression: {cause}")
-    })
+fn regex(text: &str, budget: &mut Budget) -> Decoded<String> {
+    budget.admit(text).map_err(|cause| format!("{text:?} is not a usable regular expression: {cause}"))?;
+    Ok(text.to_owned())
 }

@@ -7,7 +7,7 @@ mod rule;
 
 pub(crate) use filter::header_name;
 use gateway_api::experimental::httproutes::HttpRouteParentRefs;
-use portico_config::{Hostname, Rule, Transport};
+use portico_config::{Hostname, Rule, Transport, pattern::Budget};
 use serde_json::{Value, json};
 
 use super::{Decoded, decode, items};
@@ -87,12 +87,12 @@ fn content(kind: Kind, key: &ObjectKey, spec: &Value) -> Result<Content, Problem
     let mut content = Content { hostnames: hostnames(&spec["hostnames"]).map_err(unsupported)?, ..Content::default() };
     let default_rules = [json!({})];
     let rules = if kind == Kind::HttpRoute && spec["rules"].is_null() { &default_rules } else { items(&spec["rules"]) };
-    let mut first_problem = None;
+    let (mut first_problem, mut patterns) = (None, Budget::default());
     content.rules.reserve_exact(rules.len());
     for (index, rule) in rules.iter().enumerate() {
         let transport = if kind == Kind::UdpRoute { Transport::Udp } else { Transport::Tcp };
         let lowering = rule::Lowering { kind, route: key, transport, rule: index, references: Vec::new() };
-        let (rule, references, problem) = lowering.rule(rule).map_err(unsupported)?;
+        let (rule, references, problem) = lowering.rule(rule, &mut patterns).map_err(unsupported)?;
         content.rules.push(rule);
         content.references.extend(references);
         content.dropped.extend(problem.as_ref().map(|problem| problem.message.clone()));

@@ -8,7 +8,7 @@ use gateway_api::experimental::httproutes::{
 };
 use portico_config::{
     BackendId, BackendRef, Filter, PathEdit, PathMatch, Retry, Rule, Session, SessionCarrier, Target, Timeouts,
-    Transport,
+    Transport, pattern::Budget,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -80,11 +80,11 @@ pub struct Lowering<'a> {
 impl Lowering<'_> {
     /// An invalid rule keeps its valid matches and fails their requests. Were it left out, they would go to another
     /// rule, which may lack this one's ExternalAuth.
-    pub fn rule(mut self, json: &Value) -> Decoded<(Rule, Vec<Reference>, Option<Problem>)> {
+    pub fn rule(mut self, json: &Value, patterns: &mut Budget) -> Decoded<(Rule, Vec<Reference>, Option<Problem>)> {
         let field = Place { rule: self.rule, backend: None, filter: None }.field();
         let spec: RuleSpec = decode(json, &field)?;
         let (mut matches, mut problem) = (Vec::new(), None);
-        for result in matches::lower(self.kind, &json["matches"], &format!("{field}.matches"))? {
+        for result in matches::lower(self.kind, &json["matches"], &format!("{field}.matches"), patterns)? {
             match result {
                 Ok(valid) => matches.push(valid),
                 Err(message) => problem = problem.or(Some(invalid(message))),

@@ -20,6 +20,15 @@ an invalid rule fails its own matches, and PartiallyInvalid comes and goes:
   - route: {rules: [{backendRefs: [{name: app, port: 80}]}]}
     expect: {HTTPRoute app /web: {Accepted: true, PartiallyInvalid: null}}
 
+the rules of a route share one budget for regular expressions:
+  - route:
+      rules:
+        - matches: [{headers: [{name: a, <<: &costly {type: RegularExpression, value: "[ab]*a[ab]{11}"}}]}]
+        - matches: [{headers: [{name: b, <<: *costly}, {name: c, <<: *costly}, {name: d, <<: *costly}, {name: e, <<: *costly}, {name: f, <<: *costly}, {name: g, <<: *costly}, {name: h, <<: *costly}, {name: i, <<: *costly}, {name: j, <<: *costly}, {name: k, <<: *costly}, {name: l, <<: *costly}, {name: m, <<: *costly}, {name: q, <<: *costly}, {name: o, <<: *costly}, {name: p, <<: *costly}]}]
+        - matches: [{path: {type: RegularExpression, value: /a}}]
+    expect:
+      HTTPRoute app /web/PartiallyInvalid: "True UnsupportedValue: ...spec.rules[2].matches[0].path.value: ...split the route..."
+
 a route with no valid rule is refused, with the field:
   - route: {rules: [{timeouts: {request: soon}}]}
     expect:
