@@ -33,8 +33,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(EVERYTHING)} (default: up to scale)")
     parser.add_argument("--peer", action="append", choices=PEERS, help="may be repeated (default: all)")
     parser.add_argument("--against", type=Path, metavar="FOLDER", help="another build of Portico, as the only peer")
-    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
-    parser.add_argument("--seconds", type=int, default=2, help="of one proxy in one round (default: 2)")
+    parser.add_argument("--rounds", type=int, default=11, help="default: 11")
+    parser.add_argument("--seconds", type=int, default=1, help="of one proxy in one round (default: 1)")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the workloads' ratios as SVG")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.seconds) < 1:

@@ -12,6 +12,7 @@ from .workloads import Workload
 
 WARM_UP_SECONDS = 1
 PACED_SECONDS = 1
+PACED_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,9 @@ class Bench:
             for one, server in running:
                 self._warm_up(one.workload, server)
             results: Results = {one.name: [] for one in contenders}
-            for _ in range(self.rounds):
+            for number in range(self.rounds):
                 for one, server in running:
-                    results[one.name].append(self._measure(one.workload, server))
+                    results[one.name].append(self._measure(one.workload, server, number < PACED_ROUNDS))
                 running.append(running.pop(0))
             return results
 
@@ -60,9 +61,9 @@ class Bench:
             client.await_success(path, host)
         workload.saturate(server.port, self.site, WARM_UP_SECONDS)
 
-    def _measure(self, workload: Workload, server: Server) -> Round:
+    def _measure(self, workload: Workload, server: Server, is_paced_too: bool) -> Round:
         before = server.cpu_seconds()
         requests = workload.saturate(server.port, self.site, self.seconds)
         spent, memory = server.cpu_seconds() - before, server.memory_bytes()
-        p99 = workload.paced_p99(server.port, self.site, PACED_SECONDS)
+        p99 = workload.paced_p99(server.port, self.site, PACED_SECONDS) if is_paced_too else None
         return Round(spent / requests, requests / self.seconds, p99, memory)

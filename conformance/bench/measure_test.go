@@ -23,6 +23,7 @@ type controller struct {
 
 // freshController replaces the replicas, so that their memory holds nothing from before.
 func freshController(e *harness.Env) controller {
+	e = e.System()
 	pods := e.ControllerPods("portico")
 	old := pods.Now()
 	for _, pod := range old {
