@@ -48,7 +48,7 @@ def compare(bench: Bench, proxies: dict[str, Peer], workload: Workload) -> dict[
     """Returns each proxy's CPU time as a ratio to the cheapest peer's."""
     starts = {name: proxy.start(workload.listener, bench.site) for name, proxy in proxies.items()}
     results = bench.compare([Contender(name, server, workload) for name, server in starts.items()])
-    baseline = cheapest(results, [name for name in proxies if name != bench.portico.name])
+    baseline = cheapest(results, bench.portico.name)
     print_rounds(workload.title, results, baseline)
     return {name: median(cpu_ratios(results, name, baseline)) for name in proxies}
 

@@ -43,8 +43,14 @@ class Client:
         return time.perf_counter() - start
 
     def await_success(self, path: str, host: str = HOST, patience: float = PATIENCE_SECONDS) -> None:
+        """A server may listen before it has its routes or its certificate."""
         deadline = time.monotonic() + patience
-        while (status := self.status(path, host)) != 200:
-            if time.monotonic() > deadline:
-                raise BenchError(f"GET {host}{path} still gives {status}")
+        while True:
+            try:
+                self.time(path, host)
+                return
+            except BenchError:
+                if time.monotonic() > deadline:
+                    raise
+            self.close()
             time.sleep(0.05)

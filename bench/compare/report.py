@@ -21,8 +21,9 @@ def cpu_ratios(results: Results, name: str, baseline: str) -> list[float]:
     return [one.cpu_seconds_per_request / other.cpu_seconds_per_request for one, other in pairs]
 
 
-def cheapest(results: Results, names: Sequence[str]) -> str:
-    return min(names, key=lambda name: median(one.cpu_seconds_per_request for one in results[name]))
+def cheapest(results: Results, subject: str) -> str:
+    """The peer that the subject does worst against."""
+    return max(results.keys() - {subject}, key=lambda peer: median(cpu_ratios(results, subject, peer)))
 
 
 def print_rounds(title: str, results: Results, baseline: str) -> None:

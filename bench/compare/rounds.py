@@ -56,7 +56,6 @@ class Bench:
 
     def _warm_up(self, workload: Workload, server: Server) -> None:
         host, path = workload.targets[-1] if workload.targets else (HOST, workload.path)
-        # A server may listen before it has its routes.
         with closing(Client(server.port, workload.listener)) as client:
             client.await_success(path, host)
         workload.saturate(server.port, self.site, WARM_UP_SECONDS)

@@ -46,7 +46,7 @@ def many_apps(bench: Bench) -> None:
         file.write_bytes(distinct(COMPONENT.read_bytes(), number))
         objects += manifests.app(file.stem, file, f"/{number}")
     paths = [f"/{number}" for number in range(APPS)]
-    # The first start fills the compiled cache, which takes minutes once.
+    # The first start fills the compiled cache, which takes minutes unless a recent run has.
     with bench.portico.serve(Listener.HTTP, bench.site, objects) as server, closing(Client(server.port)) as client:
         for path in paths:
             client.await_success(path, patience=COMPILE_SECONDS)

@@ -1,6 +1,7 @@
 """The kinds of traffic, and the load generators that make them."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from .processes import BenchError, output_of, pinned
@@ -8,6 +9,7 @@ from .site import HOST, Listener, Site
 
 CONNECTIONS = 64
 HTTP2_CONNECTIONS = 8
+HANDSHAKE_CLIENTS = 16
 PACED_CONNECTIONS = 20
 PACED_RATE = 2000
 BROWSER_HEADERS = (
@@ -25,21 +27,36 @@ BROWSER_HEADERS = (
 )
 
 
+class Connections(Enum):
+    HTTP1 = auto()
+    HTTP2 = auto()
+    NEW = auto()
+    RESUMED = auto()
+
+
 @dataclass(frozen=True)
 class Workload:
     title: str
     listener: Listener
     path: str = "/small"
-    is_http2: bool = False
-    headers: tuple[str, ...] = BROWSER_HEADERS
+    connections: Connections = Connections.HTTP1
     # Pairs of host and path, which are asked for in turn in place of `path`.
     targets: tuple[tuple[str, str], ...] = ()
 
     def saturate(self, port: int, site: Site, seconds: int) -> int:
         """Sends each request as the one before returns, and counts them."""
-        if self.is_http2:
+        if self.connections is Connections.HTTP1:
+            return self._wrk(port, site, seconds)
+        if self.connections is Connections.HTTP2:
             options = [f"-c{HTTP2_CONNECTIONS}", f"-m{CONNECTIONS // HTTP2_CONNECTIONS}"]
             return len(self._h2load(options, port, site, seconds))
+        lines = [f"GET {self.path} HTTP/1.1", f"Host: {HOST}", *BROWSER_HEADERS, "Connection: close", "", ""]
+        options = [f"-clients={HANDSHAKE_CLIENTS}", f"-duration={seconds}s", "-request=" + "\r\n".join(lines)]
+        options += ["-resume"] if self.connections is Connections.RESUMED else []
+        command = ["handshakes", f"-address=127.0.0.1:{port}", f"-name={HOST}", *options]
+        return int(output_of(pinned(site.load_cpu, command)))
+
+    def _wrk(self, port: int, site: Site, seconds: int) -> int:
         targets = site.folder / "targets.txt"
         targets.write_text("".join(f"{host} {path}\n" for host, path in self.targets))
         script = Path(__file__).with_name("turns.lua" if self.targets else "summary.lua")
@@ -53,10 +70,11 @@ class Workload:
 
     def paced_p99(self, port: int, site: Site, seconds: int) -> float | None:
         """In seconds, at the fixed rate. h2load paces a connection, so each must be kept and ask for one thing."""
-        if self.targets or "Connection: close" in self.headers:
+        if self.targets or self.connections in (Connections.NEW, Connections.RESUMED):
             return None
         options = [f"-c{PACED_CONNECTIONS}", f"--rps={PACED_RATE // PACED_CONNECTIONS}"]
-        latencies = self._h2load(options if self.is_http2 else [*options, "--h1"], port, site, seconds)
+        options += ["--h1"] if self.connections is Connections.HTTP1 else []
+        latencies = self._h2load(options, port, site, seconds)
         # The first wait behind the handshakes of the others.
         latencies = sorted(latencies[len(latencies) // 10 :])
         return latencies[len(latencies) * 99 // 100] / 1e6
@@ -68,7 +86,8 @@ class Workload:
         command = ["h2load", *options, f"-D{seconds}", f"--log-file={log}", *self._header_options(":authority")]
         output = output_of(pinned(site.load_cpu, [*command, self._url(port)]))
         rows = [line.split("\t") for line in log.read_text().splitlines()]
-        is_clean = " 0 failed, 0 errored, 0 timeout" in output and ("protocol: h2" in output) == self.is_http2
+        is_http2 = self.connections is Connections.HTTP2
+        is_clean = " 0 failed, 0 errored, 0 timeout" in output and ("protocol: h2" in output) == is_http2
         if not is_clean or not rows or any(row[1] != "200" for row in rows):
             raise BenchError(f"requests to {self._url(port)} failed:\n{output}")
         return [int(row[2]) for row in rows]
@@ -77,13 +96,14 @@ class Workload:
         return f"{'https' if self.listener is Listener.HTTPS else 'http'}://127.0.0.1:{port}{self.path}"
 
     def _header_options(self, host_field: str) -> list[str]:
-        return [word for header in (f"{host_field}: {HOST}", *self.headers) for word in ("-H", header)]
+        return [word for header in (f"{host_field}: {HOST}", *BROWSER_HEADERS) for word in ("-H", header)]
 
 
 WORKLOADS = {
     "http1": Workload("HTTP/1.1, small replies", Listener.HTTP),
-    "http2": Workload("HTTP/2 over TLS", Listener.HTTPS, is_http2=True),
+    "http2": Workload("HTTP/2 over TLS", Listener.HTTPS, connections=Connections.HTTP2),
     "large": Workload("64 KiB replies", Listener.HTTP, "/large"),
-    "handshake": Workload("New TLS connections", Listener.HTTPS, headers=(*BROWSER_HEADERS, "Connection: close")),
+    "handshake": Workload("New TLS connections", Listener.HTTPS, connections=Connections.NEW),
+    "resumed": Workload("New TLS connections that resume", Listener.HTTPS, connections=Connections.RESUMED),
     "tcp": Workload("TCP passthrough", Listener.TCP),
 }

@@ -49,9 +49,12 @@ func (e *Env) ExpectPolicy(name string, c Condition, ancestors ...string) {
 		require.NoError(e, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status))
 		isExpected := func(entry gatewayv1.PolicyAncestorStatus, ancestor string) bool {
 			to := entry.AncestorRef
-			return to.Kind != nil && fmt.Sprintf("%s/%s", *to.Kind, to.Name) == ancestor &&
-				entry.ControllerName == ControllerName && c.in(entry.Conditions, policy.GetGeneration())
+			return to.Kind != nil && fmt.Sprintf("%s/%s", *to.Kind, to.Name) == ancestor && c.in(entry.Conditions, policy.GetGeneration())
 		}
+		// Every release on the cluster reports on a target that does not exist.
+		status.Ancestors = slices.DeleteFunc(status.Ancestors, func(entry gatewayv1.PolicyAncestorStatus) bool {
+			return entry.ControllerName != ControllerName
+		})
 		slices.SortFunc(status.Ancestors, func(a, b gatewayv1.PolicyAncestorStatus) int {
 			return strings.Compare(string(a.AncestorRef.Name), string(b.AncestorRef.Name))
 		})
