@@ -63,16 +63,18 @@ func TestWatchExpires(t *testing.T) {
 	crd := Get[apiextensionsv1.CustomResourceDefinition](s.Env, "httproutes.gateway.networking.k8s.io")
 
 	// A change to a CRD makes the API server end its watches, and forget the versions that they could resume from.
-	for n, names := range []string{"[expired]", "null"} {
-		before := []float64{s.Metric(controllers[0], lists), s.Metric(controllers[1], lists)}
-		s.Patch(crd, `spec: {names: {shortNames: %s}}`, names)
-		gone := fmt.Sprint("a-", n)
-		s.DeleteRoute(gone)
-		t.Logf("a change made as the watch expired took %v", s.change())
-		for i, controller := range controllers {
-			s.AwaitMetric(controller, lists, func(count float64) bool { return count > before[i] })
+	// One that has seen the very last version resumes all the same, so this goes on until each has expired twice.
+	before := []float64{s.Metric(controllers[0], lists), s.Metric(controllers[1], lists)}
+	hasExpired := func(i int) bool { return s.Metric(controllers[i], lists) >= before[i]+2 }
+	for n := 0; !hasExpired(0) || !hasExpired(1); n++ {
+		require.Less(t, n, 20, "the watches do not expire")
+		for i, names := range []string{"[expired]", "null"} {
+			s.Patch(crd, `spec: {names: {shortNames: %s}}`, names)
+			gone := fmt.Sprint("a-", 2*n+i)
+			s.DeleteRoute(gone)
+			t.Logf("a change made as the watch ended took %v", s.change())
+			s.Says(s.at, "/"+gone, http.StatusNotFound, "")
 		}
-		s.Says(s.at, "/"+gone, http.StatusNotFound, "")
 	}
 	sameControllers()
 	stop()
