@@ -11,10 +11,6 @@ import (
 	"portico/conformance/e2e/harness"
 )
 
-func residentMiB(e *harness.Env, pod corev1.Pod) float64 {
-	return e.Metric(pod, "process_resident_memory_bytes") / harness.MiB
-}
-
 // controller is the replica that leads, and so does the most.
 type controller struct {
 	env *harness.Env
@@ -42,7 +38,7 @@ func freshController(e *harness.Env) controller {
 	return leader
 }
 
-func (c controller) memory() float64 { return residentMiB(c.env, c.pod) }
+func (c controller) memory() float64 { return c.env.ResidentMiB(c.pod) }
 
 func (c controller) cpu() time.Duration {
 	return time.Duration(c.env.Metric(c.pod, "process_cpu_seconds_total") * float64(time.Second))

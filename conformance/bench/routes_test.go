@@ -59,13 +59,13 @@ func TestRoutes(t *testing.T) {
 	}
 	stop()
 	t.Logf("a new route among %d, to its first 200: median %v, p99 %v", routes, percentile(waits, 50), percentile(waits, 99))
-	t.Logf("resident memory: proxy %.1f MiB, controller %.1f MiB", residentMiB(e, proxy), leader.memory())
+	t.Logf("resident memory: proxy %.1f MiB, controller %.1f MiB", e.ResidentMiB(proxy), leader.memory())
 
 	leader = freshController(e)
 	e.Delete(&proxy)
 	proxy = g.Pods().Ready(1)[0]
 	leader.settle()
-	t.Logf("after a restart: proxy %.1f MiB, controller %.1f MiB", residentMiB(e, proxy), leader.memory())
+	t.Logf("after a restart: proxy %.1f MiB, controller %.1f MiB", e.ResidentMiB(proxy), leader.memory())
 }
 
 func awaitAttached(g *harness.Gateway, count int32) {

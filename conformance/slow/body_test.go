@@ -63,7 +63,7 @@ func TestFiveGigabytesPassInConstantMemory(t *testing.T) {
 	e.Says(plain, "/", http.StatusOK, "")
 	e.Says(secure, "/", http.StatusOK, "")
 	proxy, want := g.Pods().Ready(1)[0], digest(body())
-	memory := func() float64 { return e.Metric(proxy, "process_resident_memory_bytes") / MiB }
+	memory := func() float64 { return e.ResidentMiB(proxy) }
 	stop, before := e.Load(secure, "/"), memory()
 
 	for _, at := range []Endpoint{plain, secure} {

@@ -67,15 +67,9 @@ func (e *Env) ExpectApp(name string, c Condition) (status AppStatus) {
 // RouteToApp sends the requests for /<app> to a WasmApp of the Gateway's namespace.
 func (g *Gateway) RouteToApp(app string) {
 	g.Helper()
-	g.Apply(`
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata: {name: %[2]s}
-spec:
-  parentRefs: [{name: %[1]s}]
-  rules:
-    - matches: [{path: {value: /%[2]s}}]
-      backendRefs: [{group: gateway.portico.dev, kind: WasmApp, name: %[2]s}]`, g.Name, app)
+	g.applyRoute(app, `
+      matches: [{path: {value: /%[1]s}}]
+      backendRefs: [{group: gateway.portico.dev, kind: WasmApp, name: %[1]s}]`, app)
 }
 
 // Says waits until a path is answered with the status, and with a body that holds the text.

@@ -130,13 +130,7 @@ spec:
 // Route sends every other HTTP request to port 80 of a Service.
 func (g *Gateway) Route(service string) {
 	g.Helper()
-	g.Apply(`
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata: {name: %[1]s}
-spec:
-  parentRefs: [{name: %[1]s}]
-  rules: [{backendRefs: [{name: %[2]s, port: 80}]}]`, g.Name, service)
+	g.applyRoute(g.Name, `backendRefs: [{name: %s, port: 80}]`, service)
 }
 
 // ObjectName is the name of what is generated for the Gateway, or for one of its pools.

@@ -41,6 +41,12 @@ func (e *Env) Metric(pod corev1.Pod, series string) (value float64) {
 	return value
 }
 
+// ResidentMiB is the memory of a proxy or a controller.
+func (e *Env) ResidentMiB(pod corev1.Pod) float64 {
+	e.Helper()
+	return e.Metric(pod, "process_resident_memory_bytes") / MiB
+}
+
 // AwaitMetric waits until a series satisfies the condition.
 func (e *Env) AwaitMetric(pod corev1.Pod, series string, condition func(float64) bool) {
 	e.Helper()

@@ -8,19 +8,26 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
-// PathRoute sends the requests for /<name> to port 80 of a Service, and marks each response with the version.
-func (g *Gateway) PathRoute(name, service string, version int) {
+// applyRoute attaches an HTTPRoute with one rule. A rule of several lines indents each by six spaces.
+func (g *Gateway) applyRoute(name, rule string, args ...any) {
 	g.Helper()
 	g.Apply(`
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
-metadata: {name: %[2]s}
+metadata: {name: %s}
 spec:
-  parentRefs: [{name: %[1]s}]
+  parentRefs: [{name: %s}]
   rules:
-    - matches: [{path: {value: /%[2]s}}]
-      filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: Version, value: "%[4]d"}]}}]
-      backendRefs: [{name: %[3]s, port: 80}]`, g.Name, name, service, version)
+    - %s`, name, g.Name, fmt.Sprintf(rule, args...))
+}
+
+// PathRoute sends the requests for /<name> to port 80 of a Service, and marks each response with the version.
+func (g *Gateway) PathRoute(name, service string, version int) {
+	g.Helper()
+	g.applyRoute(name, `
+      matches: [{path: {value: /%s}}]
+      filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: Version, value: "%d"}]}}]
+      backendRefs: [{name: %s, port: 80}]`, name, version, service)
 }
 
 // DeleteRoute removes an HTTPRoute.
