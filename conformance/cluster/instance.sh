@@ -9,6 +9,8 @@ source "$root/tools/env.sh"
 dir=$(readlink -m "${CLUSTER_DIR:-/var/tmp/portico-cluster}")
 programs=$PORTICO_TOOLS/cluster
 site_ip=172.30.0.1
+cluster_ips=10.96.0.0/16
+balancer_ips=172.31.0.0/16
 pause_image=localhost/pause:1
 export CLUSTER_DIR=$dir KUBECONFIG=$dir/kubeconfig PATH=$programs/bin:$PATH:/usr/sbin:/sbin
 
