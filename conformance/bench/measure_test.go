@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -21,21 +20,7 @@ type controller struct {
 func freshController(e *harness.Env) controller {
 	e = e.System()
 	pods := e.ControllerPods("portico")
-	old := pods.Now()
-	for _, pod := range old {
-		e.Delete(&pod)
-	}
-	var leader controller
-	e.Eventually("a leader", func() error {
-		for _, pod := range pods.Ready(len(old)) {
-			if e.Metric(pod, "portico_controller_leader") == 1 {
-				leader = controller{e, pod}
-				return nil
-			}
-		}
-		return errors.New("no replica leads")
-	})
-	return leader
+	return controller{e, pods.Leader(len(pods.DeleteAll()))}
 }
 
 func (c controller) memory() float64 { return c.env.ResidentMiB(c.pod) }

@@ -69,9 +69,7 @@ func TestExplainAndStatusReadTheCluster(t *testing.T) {
 
 	t.Log("a backend, and a second Gateway's parameters, are missing")
 	g.Route("typo")
-	lost := e.Gateway("lost").Parameters("{}")
-	lost.DeleteParameters()
-	lost.Save()
+	e.Gateway("lost").MissingParameters().Save()
 	prints(e, status, badVerdict, "BackendNotFound: .*typo.*\n.*→ Create the backend", "Gateway .*/lost\n.*InvalidParameters")
 }
 
@@ -111,15 +109,14 @@ func TestExplainWorksWithATenantsRights(t *testing.T) {
 	e.Policy("login", "Gateway/web", "jwt: {jwks: {configMap: {name: keys, key: set}}}")
 	kubeconfig := asTenant(e)
 
-	var result Result
+	warnings := regexp.MustCompile("^warning: you may not list .*\nwarning: you may not read 2 .*\n$")
 	e.Eventually("the tenant's request to be explained", func() error {
-		result = e.Portico("explain", "https://shop.test/ping", "--kubeconfig", kubeconfig)
-		if !strings.Contains(result.Stdout, "401: the request has no bearer token") {
+		result := e.Portico("explain", "https://shop.test/ping", "--kubeconfig", kubeconfig)
+		if !strings.Contains(result.Stdout, "401: the request has no bearer token") || !warnings.MatchString(result.Stderr) {
 			return fmt.Errorf("%+v", result)
 		}
 		return nil
 	})
-	assert.Regexp(t, "^warning: you may not list .*\nwarning: you may not read 2 .*\n$", result.Stderr)
 }
 
 func TestKubectlGetHasUsefulColumns(t *testing.T) {

@@ -88,7 +88,7 @@ func TestOneOfFourEndpointsFails(t *testing.T) {
 	resets.Store(0)
 	var refused int64
 	for order := range 200 {
-		reply, err := at.Send(http.MethodPost, fmt.Sprint("/?order=", order))
+		reply, err := at.Patient().Send(http.MethodPost, fmt.Sprint("/?order=", order))
 		require.NoError(t, err)
 		if reply.StatusCode != http.StatusOK {
 			require.Equal(t, http.StatusBadGateway, reply.StatusCode)

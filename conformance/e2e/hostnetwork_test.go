@@ -61,7 +61,7 @@ func TestHostNetworkKeepsClashingPodsApart(t *testing.T) {
 	t.Log("a rollout with every node in use")
 	g.Listeners = append(g.Listeners, Listener("HTTP", 18102))
 	g.Save()
-	for _, address := range e.NodeAddresses(g.Pods().ReadyAnd(nodes, "that are new", notAmong(pods))) {
+	for _, address := range e.NodeAddresses(g.Pods().ReadyAnd(nodes, "that are new", NotAmong(pods))) {
 		g.Serves(At(address, 18102))
 	}
 

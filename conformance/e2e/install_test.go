@@ -59,6 +59,13 @@ func restoreCRDs(e *Env, crds []apiextensionsv1.CustomResourceDefinition) {
 			})
 		})
 	}
+	// Helm finds kinds by discovery, which follows a moment later.
+	e.Eventually("GatewayClass to be discovered", func() error {
+		if result := e.Exec("kubectl", "api-resources", "--api-group="+gatewayv1.GroupName); !strings.Contains(result.Stdout, "GatewayClass") {
+			return fmt.Errorf("%+v", result)
+		}
+		return nil
+	})
 }
 
 // This deletes CRDs, so it runs alone, and only on a cluster with no Gateway.
@@ -95,10 +102,7 @@ func TestInstallFromNothing(t *testing.T) {
 	crds := deleteCRDs(e, gatewayv1.GroupName)
 	// Also after a failure, or every later test would fail with it.
 	defer restoreCRDs(e, crds)
-	old := controllers.Now()
-	for _, pod := range old {
-		e.Delete(&pod)
-	}
+	old := controllers.DeleteAll()
 	e.Eventually("each controller to name what is missing", func() error {
 		pods := controllers.Now()
 		if len(pods) != len(old) {

@@ -91,9 +91,7 @@ func TestDeletedClassParametersLeaveTheDataPlaneAlone(t *testing.T) {
 func TestNewGatewayWithInvalidParametersGetsNoPublicDefault(t *testing.T) {
 	t.Parallel()
 	e := New(t)
-	g := e.Gateway("web").Parameters(internalService)
-	g.DeleteParameters()
-	g.Save().Expect(False("Accepted", "InvalidParameters", ""))
+	e.Gateway("web").MissingParameters().Save().Expect(False("Accepted", "InvalidParameters", ""))
 	e.Consistently("no Service", func() error {
 		var services corev1.ServiceList
 		if e.List(&services, nil); len(services.Items) > 0 {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -95,12 +94,5 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
 metadata: {name: %s}
 spec: {gatewayClassName: portico, listeners: [%s]}`, g.Name, Listener("HTTP", 80))
-	at := At(g.Address(), 80)
-	e.Eventually("the proxy to answer", func() error {
-		reply, err := at.Get("/")
-		if err == nil && reply.StatusCode != http.StatusNotFound {
-			err = errors.New(reply.Status)
-		}
-		return err
-	})
+	e.Says(At(g.Address(), 80), "/", http.StatusNotFound, "")
 }

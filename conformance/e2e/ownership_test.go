@@ -37,7 +37,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	expectRemade[corev1.ServiceAccount](e, name)
 	old := g.Pods().Now()
 	expectRemade[appsv1.Deployment](e, name)
-	g.Pods().ReadyAnd(1, "that are new", notAmong(old))
+	g.Pods().ReadyAnd(1, "that are new", NotAmong(old))
 	g.ExpectAddresses(g.AwaitService("to have an address", func(s *corev1.Service) bool {
 		return len(s.Status.LoadBalancer.Ingress) > 0
 	}).Status.LoadBalancer.Ingress[0].IP)

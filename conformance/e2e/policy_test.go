@@ -124,10 +124,7 @@ jwt:
 
 	keys(issuer.Keys())
 	e.ExpectPolicy("login", True("Accepted"), "Gateway/web")
-	e.Says(user, "/admin", http.StatusOK, "user-1")
-	reply, err := user.Get("/admin")
-	require.NoError(t, err)
-	require.NotContains(t, reply.Text, "forged")
+	require.NotContains(t, e.Says(user, "/admin", http.StatusOK, "user-1").Text, "forged")
 	e.Says(at, "/admin", http.StatusUnauthorized, "")
 
 	t.Log("the keys are spoilt")

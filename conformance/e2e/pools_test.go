@@ -50,7 +50,7 @@ pools:
 
 	t.Log("one pool changes and another goes")
 	g.ClassParameters(spec, "30Mi", app, "")
-	plain = g.Pool("plain").ReadyAnd(1, "that are new", notAmong(plain))
+	plain = g.Pool("plain").ReadyAnd(1, "that are new", NotAmong(plain))
 	require.Equal(t, "30Mi", memoryOf(plain[0]))
 	AwaitGone[appsv1.DaemonSet](e, g.ObjectName("nodes"))
 	g.Pods().Ready(3)
@@ -74,7 +74,7 @@ func TestOldPoolServesUntilItsReplacementIsReady(t *testing.T) {
 
 			g.ClassParameters(`pools: [{name: %s, kind: %s%s}]`, next.pool, next.kind, nowhere)
 			e.Eventually("the replacement's pod", func() error {
-				if !slices.ContainsFunc(g.Pool(next.pool).Now(), notAmong(old)) {
+				if !slices.ContainsFunc(g.Pool(next.pool).Now(), NotAmong(old)) {
 					return errors.New("there is none")
 				}
 				return nil
@@ -83,12 +83,12 @@ func TestOldPoolServesUntilItsReplacementIsReady(t *testing.T) {
 				if Get[corev1.Pod](e, old[0].Name).DeletionTimestamp != nil {
 					return errors.New("it is terminating")
 				}
-				return g.Ping(at)
+				return g.Ping(at.Patient())
 			})
 
 			g.ClassParameters(`pools: [{name: %s, kind: %s}]`, next.pool, next.kind)
 			AwaitGone[appsv1.Deployment](e, g.ObjectName("a"))
-			g.Pods().ReadyAnd(1, "that are new", notAmong(old))
+			g.Pods().ReadyAnd(1, "that are new", NotAmong(old))
 			g.Serves(at)
 		})
 	}
@@ -107,7 +107,7 @@ func TestPoolOnHostPortsIsReplacedNodeByNode(t *testing.T) {
 		e.Eventually("every pod to be replaced", func() error {
 			ready := slices.DeleteFunc(g.Pods().Now(), func(pod corev1.Pod) bool { return !IsReady(pod) })
 			require.GreaterOrEqual(t, len(ready), nodes-1, "only one node at a time may be without a ready proxy")
-			if fresh := len(slices.DeleteFunc(ready, func(pod corev1.Pod) bool { return !notAmong(old)(pod) })); fresh < nodes {
+			if fresh := len(slices.DeleteFunc(ready, func(pod corev1.Pod) bool { return !NotAmong(old)(pod) })); fresh < nodes {
 				return fmt.Errorf("%d new pods are ready", fresh)
 			}
 			return nil

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -32,7 +31,7 @@ func TestHealthAndMetricsPorts(t *testing.T) {
 	g.Parameters(`workload: {ports: {health: 9001, metrics: 0}}`)
 	g.ExpectListener("http-9002", True("Accepted"))
 	g.Serves(At(address, 9002))
-	pod = g.Pods().ReadyAnd(1, "that are new", func(p corev1.Pod) bool { return p.UID != pod.UID })[0]
+	pod = g.Pods().ReadyAnd(1, "that are new", NotAmong([]corev1.Pod{pod}))[0]
 	e.Refuses(pod, 15020)
 }
 
@@ -52,13 +51,7 @@ workload:
 
 	t.Log("a rollout with every node in use")
 	g.ClassParameters(spec, nodes, 2)
-	for _, address := range e.NodeAddresses(g.Pods().ReadyAnd(nodes, "that are new", notAmong(old))) {
+	for _, address := range e.NodeAddresses(g.Pods().ReadyAnd(nodes, "that are new", NotAmong(old))) {
 		g.Serves(At(address, 18080))
-	}
-}
-
-func notAmong(pods []corev1.Pod) func(corev1.Pod) bool {
-	return func(pod corev1.Pod) bool {
-		return !slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.UID == pod.UID })
 	}
 }

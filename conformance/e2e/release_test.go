@@ -18,7 +18,6 @@ import (
 func TestControllerIsRestricted(t *testing.T) {
 	t.Parallel()
 	e := New(t)
-	Get[corev1.ServiceAccount](e, "default")
 	spec := Get[appsv1.Deployment](e.System(), "portico").Spec.Template.Spec
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount = "default", ""
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "controller"}, Spec: spec}
@@ -51,7 +50,7 @@ func TestSecondReleaseOnTheHostNetwork(t *testing.T) {
 
 	t.Log("a rollout with every node in use")
 	e.Helm("upgrade", "second", Chart, "--reuse-values", "--set", "ports.config=18502")
-	controllers.ReadyAnd(nodes, "that are new", notAmong(pods))
+	controllers.ReadyAnd(nodes, "that are new", NotAmong(pods))
 	g.Listeners = append(g.Listeners, Listener("HTTP", 8080))
 	g.Save().Serves(At(at.Host, 8080))
 	samePods()

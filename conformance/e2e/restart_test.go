@@ -98,11 +98,8 @@ pools:
 
 	t.Log("every controller is replaced")
 	controllers := e.System().ControllerPods("portico")
-	old := controllers.Now()
-	for _, pod := range old {
-		e.Delete(&pod)
-	}
-	pods := controllers.ReadyAnd(len(old), "that are new", notAmong(old))
+	old := controllers.DeleteAll()
+	pods := controllers.ReadyAnd(len(old), "that are new", NotAmong(old))
 	Await(e.System(), "portico", "to pass to a new pod", func(lease *coordinationv1.Lease) bool {
 		holder := lease.Spec.HolderIdentity
 		return holder != nil && slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return strings.Contains(*holder, pod.Name) })

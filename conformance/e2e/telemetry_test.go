@@ -33,15 +33,8 @@ func TestTelemetryParametersApplyLive(t *testing.T) {
 	e.Says(at, "/down", http.StatusBadGateway, "")
 	pod, samePods := g.Pods().Ready(1)[0], g.Pods().Pin()
 
-	// What the backend gets as its traceparent.
-	parentAt := func(at Endpoint, path string) (parent string) {
-		e.Eventually("an answer", func() error {
-			reply, err := at.Get(path)
-			parent = reply.Text
-			return err
-		})
-		return parent
-	}
+	// What the backend gets as its traceparent. A request that was given up and sent again would make two spans.
+	parentAt := func(at Endpoint, path string) string { return e.Ask(at.Patient(), path).Text }
 	// The last line that holds the text, with a request to the path before each look.
 	logged := func(path, text string) (found string) {
 		e.Eventually(fmt.Sprintf("%q in the log", text), func() error {

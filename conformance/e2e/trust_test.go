@@ -44,9 +44,10 @@ func TestATokenGetsItsOwnGatewaysConfigAndNoOther(t *testing.T) {
 	controllers := e.System().ControllerPods("portico").Now()
 	require.NotEmpty(t, controllers)
 	follow := func(controller corev1.Pod, g *Gateway) (stream Stream, config string) {
-		token := e.Token(g.ObjectName(), StreamAudience)
+		token, key := e.Token(g.ObjectName(), StreamAudience), keyLine(e, g.Name)
 		e.Eventually("the config of "+g.Name, func() error {
-			if stream, config = greet(e, controller, ca, "Hello", token); !strings.Contains(config, g.Name+"-ping") {
+			stream, config = greet(e, controller, ca, "Hello", token)
+			if !strings.Contains(config, g.Name+"-ping") || !strings.Contains(config, key) {
 				return fmt.Errorf("the answer is %s", config)
 			}
 			return nil
@@ -68,7 +69,6 @@ func TestATokenGetsItsOwnGatewaysConfigAndNoOther(t *testing.T) {
 	for _, controller := range controllers {
 		for g, neighbour := range map[*Gateway]*Gateway{shop: bank, bank: shop} {
 			_, config := follow(controller, g)
-			require.Contains(t, config, keyLine(e, g.Name))
 			require.NotContains(t, config, keyLine(e, neighbour.Name))
 			require.NotContains(t, config, neighbour.Name+"-ping")
 		}

@@ -116,7 +116,7 @@ func TestWasmAppFromAnotherNamespace(t *testing.T) {
 	t.Log("the Service follows a new pod")
 	old := g.Pods().Ready(1)
 	e.Delete(&old[0])
-	g.Pods().ReadyAnd(1, "that are new", notAmong(old))
+	g.Pods().ReadyAnd(1, "that are new", NotAmong(old))
 	AwaitGone[corev1.Pod](e, old[0].Name)
 	require.Contains(t, tenant.CurlFromPod("later", "http://cart/"), "tenant")
 
@@ -141,7 +141,5 @@ func TestBrokenWasmAppKeepsNoGatewayDown(t *testing.T) {
 	e.ExpectApp("module", False("Ready", "LoadFailed", "core"))
 	e.ExpectApp("file", False("Accepted", "Invalid", "spec.source.file"))
 	e.Says(at, "/good", http.StatusOK, "fine")
-	reply, err := at.Get("/module")
-	require.NoError(t, err)
-	require.GreaterOrEqual(t, reply.StatusCode, http.StatusInternalServerError)
+	require.GreaterOrEqual(t, e.Ask(at, "/module").StatusCode, http.StatusInternalServerError)
 }

@@ -46,7 +46,7 @@ func TestAPIServerIsAwayForAMinute(t *testing.T) {
 	s.DeleteRoute("a-0")
 	t.Logf("a change made as it came back took %v", s.change())
 	s.Says(s.at, "/a-0", http.StatusNotFound, "")
-	s.leader()
+	s.controllers.Leader(2)
 	sameControllers()
 	stop()
 

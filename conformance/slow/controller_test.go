@@ -16,21 +16,6 @@ import (
 	. "portico/conformance/e2e/harness"
 )
 
-func (s *shop) leader() (leader corev1.Pod) {
-	s.Helper()
-	s.Eventually("one leader", func() error {
-		leaders := slices.DeleteFunc(s.controllers.Ready(2), func(pod corev1.Pod) bool {
-			return s.Metric(pod, "portico_controller_leader") == 0
-		})
-		if len(leaders) != 1 {
-			return fmt.Errorf("there are %d", len(leaders))
-		}
-		leader = leaders[0]
-		return nil
-	})
-	return leader
-}
-
 func (s *shop) awaitRestart(pod corev1.Pod) {
 	s.Helper()
 	Await(s.System(), pod.Name, "to be started again", func(now *corev1.Pod) bool {
@@ -41,11 +26,7 @@ func (s *shop) awaitRestart(pod corev1.Pod) {
 // renewControllers gives pods that have never restarted, so that the kubelet does not back off.
 func (s *shop) renewControllers() []corev1.Pod {
 	s.Helper()
-	old := s.controllers.Now()
-	for _, pod := range old {
-		s.Delete(&pod)
-	}
-	return s.controllers.Replaced(old, 2)
+	return s.controllers.Replaced(s.controllers.DeleteAll(), 2)
 }
 
 func TestControllersAreKilled(t *testing.T) {
@@ -53,19 +34,19 @@ func TestControllersAreKilled(t *testing.T) {
 	stop := s.load()
 
 	s.renewControllers()
-	leader := s.leader()
+	leader := s.controllers.Leader(2)
 	kill(s.Env, leader)
 	t.Logf("with the leader killed, a change took %v", s.change())
 	s.awaitRestart(leader)
 
 	s.renewControllers()
-	leader = s.leader()
+	leader = s.controllers.Leader(2)
 	kill(s.Env, leader)
 	s.Delete(&leader)
 	t.Logf("with the leader killed for good, a change took %v", s.change())
 
 	both := s.renewControllers()
-	s.leader()
+	s.controllers.Leader(2)
 	for _, pod := range both {
 		kill(s.Env, pod)
 	}
@@ -78,7 +59,7 @@ func TestControllersAreKilled(t *testing.T) {
 
 func TestLeaderIsCutOffFromTheAPIServer(t *testing.T) {
 	s := newShop(t)
-	leader := s.leader()
+	leader := s.controllers.Leader(2)
 	stop, sameControllers := s.load(), s.controllers.Pin()
 
 	mend := cut(s.Env, leader, "6443")
@@ -88,7 +69,7 @@ func TestLeaderIsCutOffFromTheAPIServer(t *testing.T) {
 	s.AwaitMetric(leader, "portico_controller_connected_proxies", func(count float64) bool { return count == 0 })
 
 	mend()
-	require.NotEqual(t, leader.Name, s.leader().Name)
+	require.NotEqual(t, leader.Name, s.controllers.Leader(2).Name)
 	s.change()
 	sameControllers()
 	stop()

@@ -62,3 +62,8 @@ func (e *Env) identity(host string) identity {
 	id.trust.RootCAs.AppendCertsFromPEM(id.certificatePEM)
 	return id
 }
+
+func (e *Env) publishCA(configMap string, id identity) {
+	e.Helper()
+	e.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {ca.crt: %q}}`, configMap, id.certificatePEM)
+}

@@ -31,7 +31,7 @@ type Span struct {
 // Collector starts one that the test cluster's pods reach.
 func (e *Env) Collector() *Collector {
 	e.Helper()
-	listener, server := e.listen(), grpc.NewServer()
+	listener, server := e.listen(ownEndpoint()), grpc.NewServer()
 	c := &Collector{env: e, URL: "http://" + listener.Addr().String()}
 	collectorv1.RegisterTraceServiceServer(server, c)
 	go func() { _ = server.Serve(listener) }()

@@ -18,8 +18,13 @@ type Result struct {
 // Binary is the `portico` that the images were built from.
 func (e *Env) Binary() string {
 	e.Helper()
+	return filepath.Join(e.dist(), "bin", "portico")
+}
+
+func (e *Env) dist() string {
+	e.Helper()
 	require.NotEmpty(e, os.Getenv("DIST"), "DIST is unset: run the tests through make")
-	return filepath.Join(os.Getenv("DIST"), "bin", "portico")
+	return os.Getenv("DIST")
 }
 
 // Portico runs it in the namespace.

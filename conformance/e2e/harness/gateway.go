@@ -74,6 +74,12 @@ spec: %s`, g.Name, indent(spec, args))
 	return g
 }
 
+// MissingParameters makes the next Save refer to a GatewayParameters that does not exist.
+func (g *Gateway) MissingParameters() *Gateway {
+	g.hasParameters = true
+	return g
+}
+
 // DeleteParameters removes the GatewayParameters and leaves the reference to it.
 func (g *Gateway) DeleteParameters() {
 	g.Helper()

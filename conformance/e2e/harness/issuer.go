@@ -4,12 +4,9 @@ import (
 	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -35,30 +32,6 @@ func (i Issuer) Keys() string {
 // Bearer is an Authorization header's value, with a token for the subject.
 func (i Issuer) Bearer(subject string) string {
 	return "Bearer " + i.identity.sign(subject, map[string]any{})
-}
-
-// ServeTLS serves the handler where the test cluster's pods reach it, and gives its URL. Its CA
-// is in the ConfigMap of this name.
-func (e *Env) ServeTLS(configMap string, handler http.HandlerFunc) string {
-	e.Helper()
-	id := e.identity(hostAddress)
-	e.publishCA(configMap, id)
-	return e.serve(id, handler)
-}
-
-func (e *Env) publishCA(configMap string, id identity) {
-	e.Helper()
-	e.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {ca.crt: %q}}`, configMap, id.certificatePEM)
-}
-
-func (e *Env) serve(id identity, handler http.HandlerFunc) string {
-	server := httptest.NewUnstartedServer(handler)
-	require.NoError(e, server.Listener.Close())
-	server.Listener = e.listen()
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{id.der}, PrivateKey: id.key}}}
-	server.StartTLS()
-	e.Cleanup(server.Close)
-	return server.URL
 }
 
 // sign makes a JWT whose issuer and audience are "test", with the further claims.

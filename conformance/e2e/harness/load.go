@@ -31,7 +31,7 @@ func (e *Env) Load(at Endpoint, path string, methods ...string) (stop func()) {
 	for _, kind := range []struct{ http2, kept bool }{{false, true}, {true, true}, {false, false}} {
 		transport := at.Transport(kind.http2)
 		transport.DisableKeepAlives = !kind.kept
-		client := &http.Client{Transport: transport, Timeout: 30 * time.Second}
+		client := &http.Client{Transport: transport, Timeout: longRequestTimeout}
 		clients.Go(func() {
 			defer client.CloseIdleConnections()
 			for n := 0; !stopped.Load() && e.Context().Err() == nil; n++ {

@@ -63,3 +63,19 @@ func (e *Env) AwaitConnected(proxy corev1.Pod, connected bool) {
 	e.Helper()
 	e.AwaitMetric(proxy, "portico_proxy_controller_connected", func(value float64) bool { return (value == 1) == connected })
 }
+
+// Leader waits until so many controllers are ready and just one of them leads, and gives that one.
+func (s PodSet) Leader(count int) corev1.Pod {
+	s.env.Helper()
+	var leaders []corev1.Pod
+	s.env.Eventually("one leader", func() error {
+		leaders = slices.DeleteFunc(s.Ready(count), func(pod corev1.Pod) bool {
+			return s.env.Metric(pod, "portico_controller_leader") == 0
+		})
+		if len(leaders) != 1 {
+			return fmt.Errorf("there are %d", len(leaders))
+		}
+		return nil
+	})
+	return leaders[0]
+}

@@ -5,10 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
@@ -41,12 +37,10 @@ func (e *Env) ExpectPolicy(name string, c Condition, ancestors ...string) {
 	e.Helper()
 	e.Eventually(fmt.Sprintf("TrafficPolicy %s to have %+v on %v", name, c, ancestors), func() error {
 		policy := ours("TrafficPolicy", e.Namespace, name)
-		if err := e.Client.Get(e.Context(), client.ObjectKeyFromObject(policy), policy); err != nil {
+		var status gatewayv1.PolicyStatus
+		if err := e.readStatus(policy, &status); err != nil {
 			return err
 		}
-		fields, _, _ := unstructured.NestedMap(policy.Object, "status")
-		var status gatewayv1.PolicyStatus
-		require.NoError(e, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status))
 		isExpected := func(entry gatewayv1.PolicyAncestorStatus, ancestor string) bool {
 			to := entry.AncestorRef
 			return to.Kind != nil && fmt.Sprintf("%s/%s", *to.Kind, to.Name) == ancestor && c.in(entry.Conditions, policy.GetGeneration())

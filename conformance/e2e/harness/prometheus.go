@@ -3,7 +3,6 @@ package harness
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -58,9 +57,7 @@ func (e *Env) Prometheus(podMonitors []string, prometheusRule string) Prometheus
 		"scrape_configs": jobs,
 	})
 
-	free := e.listen()
-	p := Prometheus{e, At(hostAddress, free.Addr().(*net.TCPAddr).Port)}
-	require.NoError(e, free.Close())
+	p := Prometheus{e, ownEndpoint()}
 	server := exec.CommandContext(e.Context(), "prometheus", "--log.level=warn",
 		"--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+p.at.String())
 	server.Stderr = e.Output()
@@ -91,11 +88,7 @@ func (p Prometheus) Rules() (rules []AlertRule) {
 
 func (p Prometheus) get(path string, data any) {
 	p.env.Helper()
-	var reply Reply
-	p.env.Eventually("Prometheus to answer", func() (err error) {
-		reply, err = p.at.Get("/api/v1/" + path)
-		return err
-	})
+	reply := p.env.Ask(p.at, "/api/v1/"+path)
 	require.Equal(p.env, 200, reply.StatusCode, "%s: %s", path, reply.Text)
 	require.NoError(p.env, json.Unmarshal([]byte(reply.Text), &struct{ Data any }{data}))
 }

@@ -12,7 +12,6 @@ import (
 // cluster's nodes trust it. It gives the chart's address, and the options with which Helm can pull it.
 func (r *Registry) Publish() (chart string, options []string) {
 	r.Helper()
-	require.NotEmpty(r, os.Getenv("DIST"), "DIST is unset: run the tests through make")
 	// Where containerd looks at each pull.
 	trust := filepath.Join(os.Getenv("CLUSTER_DIR"), "registries", r.Host)
 	require.NoError(r, os.MkdirAll(trust, 0o755))
@@ -23,7 +22,7 @@ func (r *Registry) Publish() (chart string, options []string) {
 	docker := r.TempDir()
 	login := filepath.Join(docker, "config.json")
 	require.NoError(r, os.WriteFile(login, []byte(dockerConfig(r.Host, RegistryPassword)), 0o600))
-	team, dist := r.Host+"/team", os.Getenv("DIST")
+	team, dist := r.Host+"/team", r.dist()
 	for _, command := range []*exec.Cmd{
 		exec.Command("go", "-C", "../../tools", "run", "./image", "push", team, dist+"/portico.tar", dist+"/portico-proxy.tar"),
 		exec.Command("../../tools/push-chart", team),

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,8 +19,6 @@ import (
 )
 
 const (
-	// The test cluster's pods reach the tests' own servers at this address.
-	hostAddress = "172.30.0.2"
 	// RegistryPassword is the one that a Registry takes.
 	RegistryPassword = "open sesame"
 	registryUser     = "shop"
@@ -40,8 +37,7 @@ type Registry struct {
 // service with it. Its CA is in the ConfigMap registry-ca.
 func (e *Env) Registry(tokens bool) *Registry {
 	e.Helper()
-	free := e.listen()
-	r := &Registry{Env: e, Host: free.Addr().String(), identity: e.identity(hostAddress), tokens: tokens}
+	r := &Registry{Env: e, Host: ownEndpoint().String(), identity: e.identity(hostAddress), tokens: tokens}
 	r.client = &http.Client{Transport: &http.Transport{TLSClientConfig: r.identity.trust}, Timeout: 30 * time.Second}
 	dir := e.TempDir()
 	write := func(name string, content []byte) string {
@@ -60,7 +56,6 @@ func (e *Env) Registry(tokens bool) *Registry {
 	config := fmt.Sprintf(`{version: 0.1, storage: {filesystem: {rootdirectory: %q}}, auth: {%s},
   http: {addr: %q, tls: {certificate: %q, key: %q}}}`, dir, auth, r.Host, certificate, write("tls.key", r.identity.keyPEM))
 
-	require.NoError(e, free.Close())
 	server := exec.CommandContext(e.Context(), "docker-registry", "serve", write("config.yaml", []byte(config)))
 	require.NoError(e, server.Start())
 	e.Cleanup(func() { _ = server.Wait() })
@@ -144,11 +139,4 @@ func (r *Registry) tokenService() string {
 func (r *Registry) token(repository string, actions ...string) string {
 	access := map[string]any{"type": "repository", "name": repository, "actions": actions}
 	return r.identity.sign(registryUser, map[string]any{"access": []any{access}})
-}
-
-func (e *Env) listen() net.Listener {
-	e.Helper()
-	listener, err := net.Listen("tcp", hostAddress+":0")
-	require.NoError(e, err)
-	return listener
 }

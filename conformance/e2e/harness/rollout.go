@@ -31,6 +31,23 @@ spec:
 	return e.PodsWith(client.MatchingLabels{"app": name})
 }
 
+// NotAmong is the condition that a pod is none of these.
+func NotAmong(pods []corev1.Pod) func(corev1.Pod) bool {
+	return func(pod corev1.Pod) bool {
+		return !slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.UID == pod.UID })
+	}
+}
+
+// DeleteAll asks for the deletion of each pod, and gives them.
+func (s PodSet) DeleteAll() []corev1.Pod {
+	s.env.Helper()
+	old := s.Now()
+	for _, pod := range old {
+		s.env.Delete(&pod)
+	}
+	return old
+}
+
 // Replaced waits until the old pods have ended, and so many others are ready.
 func (s PodSet) Replaced(old []corev1.Pod, count int) []corev1.Pod {
 	s.env.Helper()
@@ -43,8 +60,6 @@ func (s PodSet) Replaced(old []corev1.Pod, count int) []corev1.Pod {
 // ScaledDown waits until so many of the old pods are left, and the others have ended.
 func (s PodSet) ScaledDown(old []corev1.Pod, count int) []corev1.Pod {
 	s.env.Helper()
-	left := s.Ready(count)
-	return s.Replaced(slices.DeleteFunc(slices.Clone(old), func(pod corev1.Pod) bool {
-		return slices.ContainsFunc(left, func(kept corev1.Pod) bool { return kept.UID == pod.UID })
-	}), count)
+	isLeaving := NotAmong(s.Ready(count))
+	return s.Replaced(slices.DeleteFunc(slices.Clone(old), func(pod corev1.Pod) bool { return !isLeaving(pod) }), count)
 }

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"crypto/tls"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,16 +38,7 @@ func (e *Env) DeleteRoute(name string) {
 // HasVersion waits until a backend answers by this version of a PathRoute.
 func (e *Env) HasVersion(at Endpoint, route string, version int) {
 	e.Helper()
-	e.Eventually(fmt.Sprintf("version %d of %s at %s", version, route, at), func() error {
-		reply, err := at.Get("/" + route)
-		if err == nil && (reply.StatusCode != 200 || reply.Header.Get("Version") != fmt.Sprint(version)) {
-			err = fmt.Errorf("%s by version %q", reply.Status, reply.Header.Get("Version"))
-		}
-		return err
+	e.awaitReply(at, "/"+route, fmt.Sprint("to have version ", version), func(reply Reply) bool {
+		return reply.StatusCode == 200 && reply.Header.Get("Version") == fmt.Sprint(version)
 	})
-}
-
-// AnyCertificate is an HTTPS endpoint for clients that outlast a rotation, and so cannot know whom to trust.
-func AnyCertificate(address, host string) Endpoint {
-	return Endpoint{Host: address, Port: 443, TLS: &tls.Config{ServerName: host, InsecureSkipVerify: true}}
 }

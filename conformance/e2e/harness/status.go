@@ -8,10 +8,13 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
-// Condition is what a test expects of a status condition. An empty field matches anything.
+// Condition is what a test expects of a status condition. An empty Reason or Mentions matches anything.
 type Condition struct {
 	Type     string
 	Status   metav1.ConditionStatus
@@ -31,6 +34,15 @@ func (c Condition) in(conditions []metav1.Condition, generation int64) bool {
 	found := meta.FindStatusCondition(conditions, c.Type)
 	return found != nil && found.ObservedGeneration == generation && found.Status == c.Status &&
 		(c.Reason == "" || found.Reason == c.Reason) && strings.Contains(found.Message, c.Mentions)
+}
+
+// readStatus fetches an object of a kind that has no Go type, and decodes its status.
+func (e *Env) readStatus(object *unstructured.Unstructured, status any) error {
+	if err := e.Client.Get(e.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+		return err
+	}
+	fields, _, _ := unstructured.NestedMap(object.Object, "status")
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(fields, status)
 }
 
 // Expect waits for a condition on the Gateway's current generation.

@@ -3,17 +3,19 @@ package harness
 import (
 	"crypto/tls"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 )
 
-const requestTimeout = 3 * time.Second
+const (
+	// Short, because a connection begun before kube-proxy has its rule never completes, and a new one does.
+	requestTimeout     = 3 * time.Second
+	longRequestTimeout = 30 * time.Second
+)
 
 // Endpoint is where a listener is reached.
 type Endpoint struct {
@@ -23,6 +25,8 @@ type Endpoint struct {
 	TLS *tls.Config
 	// Header is sent with each request.
 	Header http.Header
+
+	timeout time.Duration
 }
 
 // Reply is a response, with the name of the echo pod that gave it if one did.
@@ -34,6 +38,17 @@ type Reply struct {
 
 // At is a plain HTTP endpoint.
 func At(host string, port int) Endpoint { return Endpoint{Host: host, Port: port} }
+
+// AnyCertificate is an HTTPS endpoint for clients that outlast a rotation, and so cannot know whom to trust.
+func AnyCertificate(address, host string) Endpoint {
+	return Endpoint{Host: address, Port: 443, TLS: &tls.Config{ServerName: host, InsecureSkipVerify: true}}
+}
+
+// Patient is the endpoint for a request that is not tried again, and so must outlast a busy machine.
+func (e Endpoint) Patient() Endpoint {
+	e.timeout = longRequestTimeout
+	return e
+}
 
 // With is the endpoint for requests that have one more header.
 func (e Endpoint) With(name, value string) Endpoint {
@@ -80,7 +95,7 @@ func (e Endpoint) Send(method, path string) (Reply, error) {
 	client := http.Client{
 		Transport:     &http.Transport{TLSClientConfig: e.TLS.Clone(), ForceAttemptHTTP2: true, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       requestTimeout,
+		Timeout:       max(e.timeout, requestTimeout),
 	}
 	response, err := client.Do(request)
 	if err != nil {
@@ -93,34 +108,6 @@ func (e Endpoint) Send(method, path string) (Reply, error) {
 		err = json.Unmarshal(body, &echo)
 	}
 	return Reply{response, echo.Pod, string(body)}, err
-}
-
-// Ping checks that this Gateway's proxy, and no other, answers at the endpoint.
-func (g *Gateway) Ping(at Endpoint) error {
-	reply, err := at.Get("/ping")
-	if err == nil && !strings.Contains(reply.Header.Get("Location"), g.pong()) {
-		err = fmt.Errorf("%s, Location %q", reply.Status, reply.Header.Get("Location"))
-	}
-	return err
-}
-
-// Serves waits until this Gateway's proxy answers at the endpoint.
-func (g *Gateway) Serves(at Endpoint) {
-	g.Helper()
-	g.Eventually(fmt.Sprintf("%s to answer at %s", g.Name, at), func() error { return g.Ping(at) })
-}
-
-// Reaches waits until a request to the endpoint is answered by the echo pod.
-func (e *Env) Reaches(at Endpoint, pod string) Reply {
-	e.Helper()
-	var reply Reply
-	e.Eventually(fmt.Sprintf("%s to lead to %s", at, pod), func() (err error) {
-		if reply, err = at.Get("/"); err == nil && reply.Pod != pod {
-			err = fmt.Errorf("%s from pod %q", reply.Status, reply.Pod)
-		}
-		return err
-	})
-	return reply
 }
 
 // Exchange sends a line over TCP or UDP, and gives the first thing that comes back.
