@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Short, because a connection begun before kube-proxy has its rule never completes, and a new one does.
+	// Short, because a new connection gets through sooner than one whose first packets were dropped.
 	requestTimeout     = 3 * time.Second
 	longRequestTimeout = 30 * time.Second
 )
