@@ -85,8 +85,8 @@ func activeAlerts(e *Env, prometheus Prometheus) (names []string) {
 	return names
 }
 
+// This runs alone: a release counts other tests' WasmApps and lost policies among its objects with problems.
 func TestDashboardAndAlertsAgainstPrometheus(t *testing.T) {
-	t.Parallel()
 	e, system := New(t), New(t)
 	release := system.Release("watched")
 	// The chart must shorten this to a label just as the controller does.

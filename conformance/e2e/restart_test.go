@@ -74,6 +74,7 @@ func (a *auditLog) awaitRest(e *Env) {
 // This runs alone, so that every write in the audit log is one that nothing asked for.
 func TestRestartedControllerWritesNothing(t *testing.T) {
 	e := New(t)
+	awaitNoGateways(e)
 	e.Backend("app")
 	e.Certificate("shop", "shop.test")
 	busy := e.Gateway("busy").ClassParameters(`
