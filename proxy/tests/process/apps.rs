@@ -1,9 +1,14 @@
 //! Wasm apps in the binary: their code over the stream, readiness, and the compiler's process.
 
-use aws_lc_rs::digest::{SHA256, digest};
-use portico_config::Digest;
+use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
-use super::*;
+use aws_lc_rs::digest::{SHA256, digest};
+use futures_util::{SinkExt, StreamExt};
+use portico_config::{Digest, stream::ToController};
+use serde_json::{Value, json};
+use tokio_util::bytes::Bytes;
+
+use crate::pod::*;
 
 const HELLO: &[u8] = include_bytes!("../../../examples/quickstart/hello.wasm");
 
@@ -52,7 +57,7 @@ impl Pod {
         tokio::spawn(async move {
             loop {
                 let Ok(tls) = tls.accept(listener.accept().await.unwrap().0).await else { continue };
-                tokio::spawn(answer(Stream(Framed::new(tls, LengthDelimitedCodec::new())), shelf.clone()));
+                tokio::spawn(answer(Stream::new(tls), shelf.clone()));
             }
         });
     }
@@ -93,13 +98,16 @@ async fn it_is_ready_once_its_first_apps_have_loaded_or_failed() {
     assert!(get(pod.health, "/readyz").await.contains("waiting for wasm apps"));
 
     pod.serve_code(vec![HELLO.to_vec(), b"broken".to_vec()]);
-    let apps = loop {
-        stream.send(json!({})).await;
-        match stream.receive().await {
-            ToController::Report { report } if report.apps.len() == 2 => break json!(report.apps),
-            _ => tokio::time::sleep(Duration::from_millis(10)).await,
+    let apps = soon(async {
+        loop {
+            stream.send(json!({})).await;
+            match stream.receive().await {
+                ToController::Report { report } if report.apps.len() == 2 => break json!(report.apps),
+                _ => tokio::time::sleep(Duration::from_millis(10)).await,
+            }
         }
-    };
+    })
+    .await;
     assert_eq!(apps["hello"], json!({"code": digest_of(HELLO).short()}));
     assert!(apps["broken"]["error"].is_string());
     until(pod.health, "/readyz", is(200)).await;
@@ -128,11 +136,8 @@ async fn traffic_and_probes_succeed_while_guests_spin_and_a_compile_runs() {
     let mut spinning = Vec::new();
     let spin = async {
         for _ in 0..8 {
-            let (mut client, mut status) =
-                (TcpStream::connect((Ipv4Addr::LOCALHOST, pod.port)).await.unwrap(), [0; 12]);
-            client.write_all(b"GET /spin HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();
-            soon(client.read_exact(&mut status)).await.unwrap();
-            assert_eq!(&status, b"HTTP/1.1 200");
+            let mut client = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, pod.port)).await.unwrap();
+            assert_eq!(status_on(&mut client, "/spin").await, 200);
             spinning.push(client);
         }
     };
@@ -154,10 +159,10 @@ async fn traffic_and_probes_succeed_while_guests_spin_and_a_compile_runs() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn the_compiler_cannot_outgrow_the_memory_that_it_is_given() {
-    let folder = TempDir::new().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let input = folder.path().join("input");
     std::fs::write(&input, laborious()).unwrap();
-    let compiler = Command::new(env!("CARGO_BIN_EXE_portico-proxy"))
+    let compiler = tokio::process::Command::new(env!("CARGO_BIN_EXE_portico-proxy"))
         .envs([("PORTICO_WASM_COMPILER", "10000000"), ("MIMALLOC_ARENA_EAGER_COMMIT", "0")])
         .stdin(std::fs::File::open(input).unwrap())
         .kill_on_drop(true)
@@ -170,7 +175,7 @@ async fn the_compiler_cannot_outgrow_the_memory_that_it_is_given() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn apps_run_where_there_is_no_address_space_for_a_pool() {
-    use rustix::process::{Resource, Rlimit, prlimit};
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
     let mut pod = Pod::start("0s", 1024).await;
     let (mut stream, _) = pod.accept().await;

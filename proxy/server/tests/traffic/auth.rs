@@ -13,7 +13,7 @@ async fn guarded(protocol: &str, max_body_bytes: u32) -> (Gateway, RawServer) {
         },
         {"type": "Cors", "allow_origins": ["*"]},
     ]);
-    let gateway = Gateway::with(filtered("/", filters), backend(&[echo("a").await])).await;
+    let gateway = Gateway::echoing(filtered("/", filters)).await;
     let server = RawServer::start().await;
     gateway.backend("auth", backend(&[server.address])).await;
     (gateway, server)

@@ -65,3 +65,13 @@ async fn least_request_passes_a_stuck_endpoint_by() {
     // It gets a request only when it is drawn twice, which is a quarter of them. Chance alone would give it half.
     assert!(answered > 250, "{answered}");
 }
+
+#[tokio::test]
+async fn an_endpoint_in_the_own_pod_is_used_alone() {
+    let mut endpoints = backend(&[echo("other").await, echo("own").await]);
+    endpoints.endpoints[1].pod = Some("own".to_owned());
+    let gateway = Gateway::with(rule("/", "app"), endpoints).await;
+    for _ in 0..20 {
+        gateway.get("/").await.has("backend", "own");
+    }
+}

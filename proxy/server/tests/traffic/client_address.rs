@@ -142,22 +142,3 @@ async fn a_tls_handshake_may_follow_the_header_at_once() {
     let mut client = Raw::new(authority.connect(outer.port, "shop.test", "http/1.1", None).await.unwrap());
     client.ask("GET /", &[]).await.has("echo-x-forwarded-proto", "https");
 }
-
-#[tokio::test]
-async fn names_keep_their_case_only_where_that_is_asked_for() {
-    let server = RawServer::start().await;
-    let gateway = Gateway::to(server.address).await;
-    for (preserve_header_case, names) in [
-        (false, ["host", "soapaction", "etag", "content-length"]),
-        (true, ["Host", "SOAPAction", "ETag", "Content-Length"]),
-    ] {
-        gateway.settings(Settings { preserve_header_case, ..Settings::default() }).await;
-        let mut client = gateway.raw().await;
-        client.request("GET /", &["SOAPAction: a"]).await;
-        let mut backend = server.accept().await;
-        let request = backend.message().await;
-        backend.send("HTTP/1.1 200 OK\r\nETag: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").await;
-        let sent = [request.headers, client.message().await.headers].concat();
-        assert!(names.iter().all(|name| sent.iter().any(|(found, _)| found == name)), "{sent:?}");
-    }
-}

@@ -70,7 +70,7 @@ async fn a_malformed_chunk_never_reaches_the_backend_as_a_whole_request() {
 
 #[tokio::test]
 async fn a_body_that_was_not_read_is_never_taken_for_a_request() {
-    let gateway = Gateway::with(rule("/app", "app"), backend(&[echo("a").await])).await;
+    let gateway = Gateway::echoing(rule("/app", "app")).await;
     let hidden = "GET /app HTTP/1.1\r\nHost: a\r\n\r\n";
     let mut client = gateway.raw().await;
     let length = format!("Content-Length: {}", hidden.len());
@@ -105,6 +105,25 @@ async fn hop_by_hop_fields_stay_behind_and_the_rest_keep_their_order() {
         .await;
     let response = client.message().await;
     assert!(response.lacks("x-hop").lacks("connection").has("x-end", "2").header("date").is_some());
+}
+
+#[tokio::test]
+async fn names_keep_their_case_only_where_that_is_asked_for() {
+    let server = RawServer::start().await;
+    let gateway = Gateway::to(server.address).await;
+    for (preserve_header_case, names) in [
+        (false, ["host", "soapaction", "etag", "content-length"]),
+        (true, ["Host", "SOAPAction", "ETag", "Content-Length"]),
+    ] {
+        gateway.settings(Settings { preserve_header_case, ..Settings::default() }).await;
+        let mut client = gateway.raw().await;
+        client.request("GET /", &["SOAPAction: a"]).await;
+        let mut backend = server.accept().await;
+        let request = backend.message().await;
+        backend.send("HTTP/1.1 200 OK\r\nETag: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").await;
+        let sent = [request.headers, client.message().await.headers].concat();
+        assert!(names.iter().all(|name| sent.iter().any(|(found, _)| found == name)), "{sent:?}");
+    }
 }
 
 #[tokio::test]

@@ -172,11 +172,7 @@ async fn the_checks_run_in_their_documented_order() {
         "type": "ExternalAuth", "backend": "auth", "protocol": "Http", "path": null,
         "allowed_headers": ["x-user"], "allowed_response_headers": ["echo-x-user"], "max_body_bytes": 0,
     });
-    let gateway = Gateway::with(
-        filtered("/", json!([auth, {"type": "Cors", "allow_origins": ["*"]}])),
-        backend(&[echo("a").await]),
-    )
-    .await;
+    let gateway = Gateway::echoing(filtered("/", json!([auth, {"type": "Cors", "allow_origins": ["*"]}]))).await;
     gateway.backend("auth", backend(&[echo("auth").await])).await;
     gateway.trust_loopback().await;
     let issuer = Issuer::new("one");

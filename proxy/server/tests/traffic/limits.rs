@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use h2::Reason;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt},
+    time::timeout,
+};
 
 use crate::rig::*;
 
@@ -11,6 +14,31 @@ const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\
 
 fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
     [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
+}
+
+/// Reads up to a frame of this kind.
+async fn await_frame(peer: &mut Raw, kind: u8) {
+    let mut head = [0; 9];
+    loop {
+        soon(peer.0.read_exact(&mut head)).await.unwrap();
+        let mut payload = vec![0; u32::from_be_bytes([0, head[0], head[1], head[2]]) as usize];
+        soon(peer.0.read_exact(&mut payload)).await.unwrap();
+        if head[3] == kind {
+            return;
+        }
+    }
+}
+
+/// Goes on with a byte at a time, until it is answered.
+async fn status_after_trickling(mut client: Raw, start: &str) -> u16 {
+    client.send(start).await;
+    soon(async {
+        while timeout(Duration::from_millis(50), client.0.fill_buf()).await.is_err() {
+            let _ = client.0.write_all(b"x").await;
+        }
+    })
+    .await;
+    client.message().await.status()
 }
 
 #[tokio::test]
@@ -36,20 +64,17 @@ async fn a_head_that_trickles_or_never_comes_is_cut_off() {
     let gateway = Gateway::to(echo("a").await).await;
     let tls_port = free_port();
     gateway.listener("tls", listener(tls_port, Protocol::TlsPassthrough, None)).await;
+    // After a first request the timeout runs from the next one's first byte, however late the test is with that.
+    let mut slow = gateway.raw().await;
+    slow.ask("GET /", &[]).await;
     gateway.settings(Settings { request_headers_timeout_ms: 200, ..Settings::default() }).await;
 
-    let (reader, mut writer) = tcp(gateway.port).await.into_split();
-    writer.write_all(b"GET / HTTP/1.1\r\nX: ").await.unwrap();
-    tokio::spawn(async move {
-        while writer.write_all(b"x").await.is_ok() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    });
-    assert_eq!(Raw::new(tokio::io::join(reader, tokio::io::sink())).message().await.status(), 408);
+    assert_eq!(status_after_trickling(slow, "GET / HTTP/1.1\r\nX: ").await, 408);
     for (port, start) in [(gateway.port, &b""[..]), (gateway.port, HTTP2_PREFACE), (tls_port, b"\x16\x03\x01\x02\x00")]
     {
         let mut client = Raw::connect(port).await;
-        client.send(start).await;
+        // It may have been cut off already.
+        let _ = client.0.write_all(start).await;
         assert!(!client.rest().await.contains("HTTP"));
     }
 }
@@ -91,14 +116,8 @@ async fn a_body_that_trickles_gets_408_and_one_that_keeps_pace_does_not() {
     assert_eq!(backend.answer(200).await.body.len(), 30_000);
     assert_eq!(steady.message().await.status(), 200);
 
-    let (reader, mut writer) = tcp(gateway.port).await.into_split();
-    writer.write_all(b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 30000\r\n\r\n").await.unwrap();
-    tokio::spawn(async move {
-        while writer.write_all(b"x").await.is_ok() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    });
-    assert_eq!(Raw::new(tokio::io::join(reader, tokio::io::sink())).message().await.status(), 408);
+    let head = "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 30000\r\n\r\n";
+    assert_eq!(status_after_trickling(gateway.raw().await, head).await, 408);
 
     let http2 = Http2::over(tcp(gateway.port).await).await;
     let (response, _silent) = http2.open("POST", "http://a/", &[("content-length", "1")]).await;
@@ -129,19 +148,6 @@ async fn a_stalled_stream_of_tiny_frames_leaves_its_backend_connection_to_the_ot
     assert_eq!(other.message().await.status(), 200);
 }
 
-/// Reads up to a frame of this kind.
-async fn await_frame(peer: &mut Raw, kind: u8) {
-    let mut head = [0; 9];
-    loop {
-        soon(peer.0.read_exact(&mut head)).await.unwrap();
-        let mut payload = vec![0; u32::from_be_bytes([0, head[0], head[1], head[2]]) as usize];
-        soon(peer.0.read_exact(&mut payload)).await.unwrap();
-        if head[3] == kind {
-            return;
-        }
-    }
-}
-
 #[tokio::test]
 async fn a_client_that_never_reads_holds_the_backend_back_and_is_dropped() {
     let server = RawServer::start().await;
@@ -151,14 +157,17 @@ async fn a_client_that_never_reads_holds_the_backend_back_and_is_dropped() {
     http1.request("GET /", &[]).await;
     let http2 = Http2::over(tcp(gateway.port).await).await;
     let _unread = http2.open("GET", "http://a/", &[]).await;
-    for mut backend in [server.accept().await, server.accept().await] {
+    let pour = async |mut backend: Raw| {
         let mut sent = 0;
         let _ = backend.0.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await;
         while soon(backend.0.write_all(&[b'x'; 1 << 16])).await.is_ok() {
             sent += 1 << 16;
             assert!(sent < 100 << 20, "more was taken than the sockets can hold");
         }
-    }
+    };
+    // Both at once, or the second would be dropped for its backend's silence.
+    let (first, second) = (server.accept().await, server.accept().await);
+    tokio::join!(pour(first), pour(second));
 }
 
 #[tokio::test]
@@ -166,9 +175,7 @@ async fn connections_past_the_limit_are_refused_until_one_leaves() {
     let gateway = Gateway::to(echo("a").await).await;
     gateway.settings(Settings { max_connections: 1, ..Settings::default() }).await;
     let mut first = gateway.raw().await;
-    if let Ok(second) = tokio::net::TcpStream::connect(local(gateway.port)).await {
-        assert_eq!(Raw::new(second).rest().await, "");
-    }
+    assert!(gateway.turns_away().await);
     assert_eq!(first.ask("GET /", &[]).await.status(), 200);
     assert_eq!(gateway.proxy.stats().refused_connections, 1);
     drop(first);
@@ -179,6 +186,9 @@ async fn connections_past_the_limit_are_refused_until_one_leaves() {
 #[tokio::test]
 async fn floods_of_resets_and_continuations_end_their_connection() {
     let gateway = Gateway::to(echo("a").await).await;
+    // No timeout may be what ends them.
+    let hour = 3_600_000;
+    gateway.settings(Settings { request_headers_timeout_ms: hour, idle_timeout_ms: hour, ..Settings::default() }).await;
     // `GET http://a/` from HPACK's static table.
     let head = b"\x82\x86\x84\x01\x01a";
     let reset = |number: u32| [frame(1, 5, 2 * number + 1, head), frame(3, 0, 2 * number + 1, &[0, 0, 0, 8])].concat();

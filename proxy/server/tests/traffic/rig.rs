@@ -1,12 +1,12 @@
 //! A proxy with its config, and the clients and backends around it.
 
 mod backend;
-mod client;
+mod http2;
 mod pki;
 mod raw;
 
 use std::{
-    net::{Ipv4Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
     num::NonZeroUsize,
     sync::{
         Arc,
@@ -16,7 +16,7 @@ use std::{
 };
 
 pub use backend::*;
-pub use client::*;
+pub use http2::*;
 pub use pki::*;
 pub use portico_config::*;
 use portico_server::{Options, Proxy};
@@ -34,9 +34,13 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn start(threads: usize) -> Self {
+        Self::start_on(Some(Ipv4Addr::LOCALHOST.into()), threads)
+    }
+
+    /// `None` is every address.
+    pub fn start_on(bind: Option<IpAddr>, threads: usize) -> Self {
         let threads = NonZeroUsize::new(threads).unwrap();
-        let options =
-            Options { bind: Some(Ipv4Addr::LOCALHOST.into()), threads, pod_name: Some("own".to_owned()), apps: None };
+        let options = Options { bind, threads, pod_name: Some("own".to_owned()), apps: None };
         Self { proxy: Proxy::start(options).unwrap(), port: free_port() }
     }
 
@@ -47,6 +51,11 @@ impl Gateway {
         gateway.backend("app", backend).await;
         gateway.route("main", route(RouteKind::Http, "web", vec![rule])).await;
         gateway
+    }
+
+    /// With an [`echo`] named `a` as the backend.
+    pub async fn echoing(rule: Rule) -> Self {
+        Self::with(rule, backend(&[echo("a").await])).await
     }
 
     pub async fn to(address: SocketAddr) -> Self {
@@ -97,6 +106,14 @@ impl Gateway {
 
     pub async fn raw(&self) -> Raw {
         Raw::connect(self.port).await
+    }
+
+    /// Whether a new connection ends without a byte. The reset may come before `connect` returns.
+    pub async fn turns_away(&self) -> bool {
+        match tokio::net::TcpStream::connect(local(self.port)).await {
+            Ok(stream) => Raw::new(stream).rest().await.is_empty(),
+            Err(error) => error.kind() == std::io::ErrorKind::ConnectionReset,
+        }
     }
 
     /// On a connection of its own.

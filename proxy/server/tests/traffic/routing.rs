@@ -2,7 +2,6 @@
 
 use std::net::{Ipv6Addr, SocketAddr};
 
-use portico_server::{Options, Proxy};
 use tokio::net::TcpStream;
 
 use crate::rig::*;
@@ -84,39 +83,8 @@ async fn weights_share_requests_and_an_invalid_share_gets_500() {
 }
 
 #[tokio::test]
-async fn an_endpoint_in_the_own_pod_is_used_alone() {
-    let mut endpoints = backend(&[echo("other").await, echo("own").await]);
-    endpoints.endpoints[1].pod = Some("own".to_owned());
-    let gateway = Gateway::with(rule("/", "app"), endpoints).await;
-    for _ in 0..20 {
-        gateway.get("/").await.has("backend", "own");
-    }
-}
-
-#[tokio::test]
-async fn a_busy_endpoint_gets_fewer_requests() {
-    let (stuck, mut held) = tokio::sync::mpsc::unbounded_channel();
-    let never = serve_at(local(0), None, move |_| {
-        stuck.send(()).unwrap();
-        std::future::pending::<http::Response<String>>()
-    });
-    let gateway = Gateway::with(rule("/", "app"), backend(&[never.await, echo("quick").await])).await;
-    let mut waiting = Vec::new();
-    for _ in 0..300 {
-        let mut client = gateway.raw().await;
-        client.request("GET /", &[]).await;
-        if tokio::select! { _ = client.message() => false, _ = held.recv() => true } {
-            waiting.push(client);
-        }
-    }
-    // Both draws find the busy one a quarter of the time. Without the count it would be half.
-    assert!(waiting.len() < 115, "{}", waiting.len());
-}
-
-#[tokio::test]
 async fn one_socket_serves_both_families_and_endpoints_may_be_names_or_ipv6() {
-    let options = Options { bind: None, threads: 1.try_into().unwrap(), pod_name: None, apps: None };
-    let gateway = Gateway { proxy: Proxy::start(options).unwrap(), port: free_port() };
+    let gateway = Gateway::start_on(None, 1);
     gateway.listener("web", listener(gateway.port, Protocol::Http, None)).await;
     gateway.rules([rule("/", "app")]).await;
     let mut named = backend(&[echo("named").await]);

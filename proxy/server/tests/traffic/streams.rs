@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 
-use portico_server::{Options, Proxy};
 use tokio::{io::AsyncWriteExt, net::UdpSocket};
 
 use crate::rig::*;
@@ -63,9 +62,7 @@ async fn the_oldest_tcp_route_wins_and_an_invalid_backend_refuses() {
     let (gateway, server) = (Gateway::start(1), RawServer::start().await);
     attach(&gateway, "tcp", Protocol::Tcp, RouteKind::Tcp, &[server.address]).await;
     gateway.route("z", Route { created: -1, ..route(RouteKind::Tcp, "tcp", vec![rule("/", "missing")]) }).await;
-    if let Ok(stream) = tokio::net::TcpStream::connect(local(gateway.port)).await {
-        assert_eq!(Raw::new(stream).rest().await, "");
-    }
+    assert!(gateway.turns_away().await);
     assert!(!server.has_waiting_connection());
 }
 
@@ -99,9 +96,7 @@ async fn an_access_list_keeps_out_connections_and_ends_udp_sessions() {
         .policy("p", json!({"targets": targets, "restrictions": [{"type": "Access", "deny": ["127.0.0.1/32"]}]}))
         .await;
 
-    if let Ok(stream) = tokio::net::TcpStream::connect(local(gateway.port)).await {
-        assert_eq!(Raw::new(stream).rest().await, "");
-    }
+    assert!(gateway.turns_away().await);
     assert!(!server.has_waiting_connection());
     // Datagrams are served in order, so an answer to the first would be here by now.
     denied.send(b"?").await.unwrap();
@@ -114,8 +109,7 @@ async fn an_access_list_keeps_out_connections_and_ends_udp_sessions() {
 #[tokio::test]
 async fn a_udp_reply_comes_from_the_address_that_was_asked() {
     for bind in [None, Some([0, 0, 0, 0].into())] {
-        let options = Options { bind, threads: 1.try_into().unwrap(), pod_name: None, apps: None };
-        let gateway = Gateway { proxy: Proxy::start(options).unwrap(), port: free_port() };
+        let gateway = Gateway::start_on(bind, 1);
         attach(&gateway, "udp", Protocol::Udp, RouteKind::Udp, &[udp_server("one").await]).await;
         assert!(ask(&udp_client(([127, 0, 0, 2], gateway.port)).await).await.starts_with("one"));
     }

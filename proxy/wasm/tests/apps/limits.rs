@@ -15,7 +15,7 @@ fn grow(memory: &str, mib: u64) -> String {
 async fn a_guest_that_spins_or_never_answers_gets_504() {
     let gateway = Gateway::start().await;
     for (name, handler) in [("spins", SPIN), ("sleeps", HANG)] {
-        gateway.deploy(&App { timeout_ms: 50, ..gateway.app(name, &guest(handler)) }).await;
+        gateway.deploy_loaded(&App { timeout_ms: 50, ..gateway.app(name, &guest(handler)) }).await;
         assert_eq!(gateway.status(name).await, 504, "{name}");
     }
 }
@@ -47,7 +47,7 @@ async fn an_unfinished_body_never_passes_for_whole() {
     let gateway = Gateway::start().await;
     let late = respond(200) + "(call $sleep (i64.const 20)) unreachable";
     gateway.deploy(&gateway.app("late", &guest(&late))).await;
-    gateway.deploy(&App { timeout_ms: 100, ..gateway.app("stalls", &guest(&(respond(200) + HANG))) }).await;
+    gateway.deploy_loaded(&App { timeout_ms: 100, ..gateway.app("stalls", &guest(&(respond(200) + HANG))) }).await;
     for name in ["late", "stalls"] {
         let mut socket = tokio::net::TcpStream::connect(("127.0.0.1", gateway.port)).await.unwrap();
         let request = format!("GET / HTTP/1.1\r\nhost: a\r\napp: {name}\r\nconnection: close\r\n\r\n");
@@ -78,7 +78,7 @@ async fn a_guest_has_no_files_and_no_sockets() {
 async fn past_its_concurrency_an_app_gets_503_until_a_client_leaves() {
     let gateway = Gateway::start().await;
     let app = App { concurrency: 1, ..gateway.app("a", &guest(SPIN)) };
-    gateway.deploy(&app).await;
+    gateway.deploy_loaded(&app).await;
     let mut both = [tokio::spawn(gateway.open("a", "/")), tokio::spawn(gateway.open("a", "/"))];
     let (refused, ..) = futures_util::future::select_all(both.iter_mut()).await;
     assert_eq!(refused.unwrap().status(), 503);

@@ -7,6 +7,7 @@ mod limits;
 mod outbound;
 mod rig;
 mod serving;
+mod upstream;
 mod versions;
 
 /// The host runs its own program as the compiler, and the `main` of this one belongs to the test harness.

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     io,
-    net::{Ipv4Addr, TcpListener},
+    net::Ipv4Addr,
     num::NonZeroUsize,
     path::Path,
     sync::{
@@ -22,7 +22,7 @@ use portico_server::{Options, Proxy};
 use portico_wasm::{CodeSource, HostOptions};
 pub use serde_json::json;
 
-pub use crate::client::*;
+pub use crate::{client::*, upstream::Upstream};
 
 pub const HELLO: &[u8] = include_bytes!("../../../../examples/quickstart/hello.wasm");
 /// Stands for the system's roots.
@@ -97,6 +97,14 @@ impl Gateway {
 
     pub async fn deploy(&self, app: &App) {
         assert_eq!(self.load(app).await, None);
+    }
+
+    /// Code is loaded by its first request, within that one's timeout. Here that goes to a twin, which has all the
+    /// time and too little memory to start.
+    pub async fn deploy_loaded(&self, app: &App) {
+        self.deploy(app).await;
+        self.deploy(&App { code: app.code.clone(), memory_bytes: 1, ..self.app("loader", b"") }).await;
+        assert_eq!(self.status("loader").await, 500);
     }
 
     pub async fn reported(&self, app: &App) -> Option<String> {
@@ -177,5 +185,12 @@ fn free_port() -> u16 {
     static COUNT: AtomicU16 = AtomicU16::new(0);
     let start = 16_000 + (std::process::id() % 40) as u16 * 100;
     let mut ports = std::iter::repeat_with(|| start + COUNT.fetch_add(1, Relaxed));
-    ports.find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()).unwrap()
+    ports.find(|&port| is_free(port)).unwrap()
+}
+
+/// It does not listen: a child that another test is starting would hold a copy of the socket, and with it the port.
+fn is_free(port: u16) -> bool {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], port).into()).is_ok()
 }
