@@ -10,7 +10,8 @@ use portico_translate::app::digest_of;
 use serde_json::json;
 
 use crate::{
-    peers::{self, free_port, get, http_gateway, object},
+    objects::{http_gateway, object, ours},
+    peers::{self, free_port, get},
     process::Running,
 };
 
@@ -19,10 +20,8 @@ const HELLO: &[u8] = include_bytes!("../../../examples/quickstart/hello.wasm");
 fn manifests(port: u16, source: &str) -> String {
     let to_app =
         "parentRefs: [{name: web}], rules: [{backendRefs: [{group: gateway.portico.dev, kind: WasmApp, name: app}]}]";
-    let app = object("WasmApp", "app", &format!("source: {{{source}}}, env: [{{name: GREETING, value: Ahoy}}]"));
-    http_gateway(port)
-        + &object("HTTPRoute", "app", to_app)
-        + &app.replace("gateway.networking.k8s.io/v1", "gateway.portico.dev/v1alpha1")
+    let app = ours("WasmApp", "app", &format!("source: {{{source}}}, env: [{{name: GREETING, value: Ahoy}}]"));
+    http_gateway(port) + &object("HTTPRoute", "app", to_app) + &app
 }
 
 /// Answers every request for a manifest with one that names `HELLO`, and every other with `layer`.

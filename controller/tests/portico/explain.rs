@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
+    objects::*,
     peers::*,
     process::{Running, inspect, output},
 };
@@ -153,5 +154,9 @@ fn a_mistake_on_the_command_line_is_named() {
     }
     let elsewhere = inspect(&["explain", "a", "-n", "other"], &http_gateway(80));
     assert!(elsewhere.code == Some(1) && elsewhere.stderr.contains("no such Gateway"), "{elsewhere:?}");
+}
+
+#[test]
+fn its_flags_are_completed() {
     assert!(output(&["completion", "zsh"], b"").stdout.contains("--all-namespaces"));
 }

@@ -6,6 +6,7 @@ mod apps;
 mod examples;
 mod explain;
 mod manifests;
+mod objects;
 mod peers;
 mod policies;
 mod process;

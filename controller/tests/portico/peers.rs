@@ -1,8 +1,8 @@
-//! Clients and backends on loopback, and the manifests that join them.
+//! Clients and backends on loopback.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream, UdpSocket},
+    net::{TcpListener, TcpStream},
     sync::{
         Arc,
         atomic::{AtomicU16, Ordering},
@@ -22,51 +22,14 @@ use crate::process::PATIENCE;
 pub fn free_port() -> u16 {
     static TAKEN: AtomicU16 = AtomicU16::new(0);
     let first = 21_000 + (std::process::id() % 100) as u16 * 100;
-    let is_free =
-        |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok() && UdpSocket::bind(("127.0.0.1", *port)).is_ok();
-    std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::Relaxed)).find(is_free).unwrap()
+    std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::Relaxed)).find(|&port| is_free(port)).unwrap()
 }
 
-pub fn gateway(listeners: &str) -> String {
-    object("Gateway", "web", &format!("listeners: [{listeners}]"))
-}
-
-pub fn http_gateway(port: u16) -> String {
-    gateway(&format!("{{name: http, protocol: HTTP, port: {port}}}"))
-}
-
-/// A route to a port of this machine, with the ExternalName Service that leads there.
-pub fn route(kind: &str, name: &str, fields: &str, port: u16) -> String {
-    let spec =
-        format!("parentRefs: [{{name: web}}], rules: [{{backendRefs: [{{name: {name}, port: {port}}}]}}], {fields}");
-    let service = json!({
-        "apiVersion": "v1", "kind": "Service", "metadata": {"name": name},
-        "spec": {"type": "ExternalName", "externalName": "localhost"},
-    });
-    format!("{}---\n{service}\n", object(kind, name, &spec))
-}
-
-/// Five lines, of which the last is the spec.
-pub fn object(kind: &str, name: &str, spec: &str) -> String {
-    format!(
-        "---\napiVersion: gateway.networking.k8s.io/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{{spec}}}\n"
-    )
-}
-
-pub fn policy(kind: &str, name: &str, fields: &str) -> String {
-    let target = format!("{{group: gateway.networking.k8s.io, kind: {kind}, name: {name}}}");
-    ours("TrafficPolicy", name, &format!("targetRefs: [{target}], {fields}"))
-}
-
-/// An HTTP Gateway with these `proxy` parameters.
-pub fn gateway_with(port: u16, proxy: &str) -> String {
-    let reference = "infrastructure: {parametersRef: {group: gateway.portico.dev, kind: GatewayParameters, name: web}}";
-    object("Gateway", "web", &format!("{reference}, listeners: [{{name: http, protocol: HTTP, port: {port}}}]"))
-        + &ours("GatewayParameters", "web", &format!("proxy: {{{proxy}}}"))
-}
-
-pub fn ours(kind: &str, name: &str, spec: &str) -> String {
-    object(kind, name, spec).replacen("gateway.networking.k8s.io/v1", "gateway.portico.dev/v1alpha1", 1)
+/// It does not listen: a child that another test is starting would hold a copy of the socket, and with it the port.
+fn is_free(port: u16) -> bool {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], port).into()).is_ok()
 }
 
 /// The whole response to a request with these lines after its first.

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Read, Write},
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
     sync::mpsc,
@@ -13,8 +13,8 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// Only a test that fails waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+/// Only a test that fails waits this long. A slow machine compiles an app within it.
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 fn portico() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_portico"));
@@ -77,9 +77,7 @@ impl Running {
         let folder = TempDir::new().unwrap();
         files.iter().for_each(|(name, content)| write(folder.path(), name, content));
         let mut child = portico().args(["run", "--threads=1"]).args(arguments).current_dir(&folder).spawn().unwrap();
-        let (sender, lines) = mpsc::channel();
-        let stderr = BufReader::new(child.stderr.take().unwrap());
-        thread::spawn(move || stderr.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let lines = lines_of(child.stderr.take().unwrap());
         Self { child, lines, folder, log: String::new() }
     }
 
@@ -107,9 +105,7 @@ impl Running {
 
     /// Nothing reads it until this is called.
     pub fn stdout(&mut self) -> impl Iterator<Item = String> + use<> {
-        let (sender, lines) = mpsc::channel();
-        let stdout = BufReader::new(self.child.stdout.take().unwrap());
-        thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let lines = lines_of(self.child.stdout.take().unwrap());
         std::iter::from_fn(move || lines.recv_timeout(PATIENCE).ok())
     }
 
@@ -133,6 +129,12 @@ impl Drop for Running {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+fn lines_of(pipe: impl Read + Send + 'static) -> mpsc::Receiver<String> {
+    let (sender, lines) = mpsc::channel();
+    thread::spawn(move || BufReader::new(pipe).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    lines
 }
 
 /// By a rename, so that one edit is one reload however slow the machine is.

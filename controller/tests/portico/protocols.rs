@@ -6,6 +6,7 @@ use bytes::Bytes;
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::{
+    objects::*,
     peers::*,
     process::{PATIENCE, Running},
 };

@@ -1,6 +1,7 @@
 //! What `portico render` prints, and what it never does.
 
 use crate::{
+    objects::*,
     peers::*,
     process::{Running, inspect, render},
 };

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use crate::{peers::*, process::Running};
+use crate::{objects::*, peers::*, process::Running};
 
 fn site(port: u16, body: &'static str) -> String {
     http_gateway(port) + &route("HTTPRoute", "app", "", backend(body))

@@ -1,6 +1,6 @@
 //! `portico status` on files.
 
-use crate::{peers::*, process::inspect};
+use crate::{objects::*, process::inspect};
 
 #[test]
 fn a_healthy_tree_goes_from_the_class_to_the_backends() {

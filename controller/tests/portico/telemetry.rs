@@ -9,6 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
+    objects::*,
     peers::*,
     process::{PATIENCE, Running},
 };
