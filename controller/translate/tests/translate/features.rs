@@ -19,7 +19,7 @@ fn features(world: &mut World, change: impl FnOnce(&mut Environment)) -> Vec<&'s
 }
 
 fn lost_by(change: impl FnOnce(&mut Environment)) -> Vec<&'static str> {
-    let mut world = World::new(world::cluster());
+    let mut world = World::new();
     let (all, fewer) = (features(&mut world, |_| {}), features(&mut world, change));
     assert!(all.is_sorted_by(|a, b| a < b) && fewer.is_sorted_by(|a, b| a < b));
     all.into_iter().filter(|feature| !fewer.contains(feature)).collect()
@@ -47,7 +47,7 @@ fn a_missing_crd_takes_its_features_along() {
 
 #[test]
 fn a_listener_takes_a_kind_once_its_crd_is_installed() {
-    let mut world = World::new(world::cluster());
+    let mut world = World::new();
     let kinds =
         |world: &World| report::of(world.translator.plan())["Gateway web"]["listeners"]["http"]["kinds"].clone();
     features(&mut world, |environment| environment.crds.retain(|kind, _| *kind != Kind::GrpcRoute));
@@ -59,13 +59,13 @@ fn a_listener_takes_a_kind_once_its_crd_is_installed() {
 #[test]
 fn a_renamed_feature_has_the_name_of_the_installed_release() {
     assert_eq!(lost_by(release("v1.6.1")), ["GatewayInfrastructure"]);
-    let older = features(&mut World::new(world::cluster()), release("v1.6.1"));
+    let older = features(&mut World::new(), release("v1.6.1"));
     assert!(older.contains(&"GatewayInfrastructurePropagation"));
 }
 
 #[test]
 fn an_unknown_release_is_flagged_and_still_served() {
-    let mut world = World::new(world::cluster());
+    let mut world = World::new();
     for (version, is_supported) in [("v1.5.1", true), ("v1.6.0-rc.1", true), ("v1.4.1", false), ("v2.0.0", false)] {
         features(&mut world, release(version));
         let class = &report::of(world.translator.plan())["GatewayClass portico"];

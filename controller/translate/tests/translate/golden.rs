@@ -37,7 +37,7 @@ struct Step {
 
 fn run(steps: Vec<Step>) -> Vec<String> {
     assert!(steps.last().is_some_and(|step| !step.expect.is_empty()), "a case ends with an expectation");
-    let (mut world, mut failures) = (World::new(world::cluster()), Vec::new());
+    let (mut world, mut failures) = (World::new(), Vec::new());
     for (step, number) in steps.into_iter().zip(1..) {
         let expect = world::with_pems(&Value::Object(step.expect.clone()));
         let outcome = take(&mut world, step);

@@ -96,7 +96,7 @@ fn missing_backends(config: &Config) -> Vec<String> {
 }
 
 fn crowded(forms: &[Index]) -> World {
-    let mut world = World::new(world::cluster());
+    let mut world = World::new();
     FORMS.iter().zip(forms).for_each(|((id, forms), form)| world.put(id.clone(), form.get(forms)));
     world
 }
@@ -145,7 +145,7 @@ proptest! {
 
 /// The ids of the listeners, routes and backends that `edit` sends to the proxies, and of the statuses that it writes.
 fn reach(edit: &str) -> Vec<String> {
-    let mut world = World::new(world::cluster());
+    let mut world = World::new();
     world.edit(
         "Service idle: {spec: {ports: [{port: 80}]}}\n\
          HTTPRoute second: {spec: {parentRefs: [{name: web}], rules: [{backendRefs: [{name: app, port: 80}, {name: idle, port: 80}]}]}}\n\

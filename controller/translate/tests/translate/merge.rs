@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::world::{self, World};
 
 fn merged(edit: &str, name: &str, live: &Value, now: &str) -> Option<Value> {
-    let mut world = World::new(world::cluster());
+    let mut world = World::new();
     world.edit(edit);
     let stamp = Stamp { controller_name: DEFAULT_CONTROLLER_NAME, now };
     status::merge(&world.translator.plan().statuses[&world::id(name)], live, &stamp)

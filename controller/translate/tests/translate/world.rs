@@ -83,9 +83,9 @@ pub fn with_pems(json: &Value) -> Value {
 }
 
 impl World {
-    /// With the objects of `cases/base.yaml`.
-    pub fn new(environment: Environment) -> Self {
-        let mut world = Self { translator: Translator::new(environment), objects: BTreeMap::new() };
+    /// In a [`cluster`], with the objects of `cases/base.yaml`.
+    pub fn new() -> Self {
+        let mut world = Self { translator: Translator::new(cluster()), objects: BTreeMap::new() };
         world.patch_all(&yaml(include_str!("cases/base.yaml")));
         world
     }

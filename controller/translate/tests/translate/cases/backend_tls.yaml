@@ -43,8 +43,11 @@ the oldest policy wins, and one for the port wins over it:
       BackendTLSPolicy new /web/Accepted: true
       backends:
         "default/app:80": {security: {hostname: new.test, ca_pem: null, dns_sans: [san.test], uri_sans: ["spiffe://test/app"]}}
-  - objects: {BackendTLSPolicy new: {spec: {targetRefs: [{group: "", kind: Service, name: app, sectionName: gone}]}}}
-    expect: {BackendTLSPolicy new /web/Accepted: "False TargetNotFound: ...no port named gone"}
+
+a policy for a port that the Service lacks says so:
+  - objects: {BackendTLSPolicy app: *policy}
+  - objects: {BackendTLSPolicy app: {spec: {targetRefs: [{group: "", kind: Service, name: app, sectionName: gone}]}}}
+    expect: {BackendTLSPolicy app /web/Accepted: "False TargetNotFound: ...no port named gone"}
 
 a Gateway is an ancestor only while a route leads from it to the target:
   - {objects: {BackendTLSPolicy app: *policy}, expect: {BackendTLSPolicy app /web/Accepted: true}}

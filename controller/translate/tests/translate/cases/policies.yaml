@@ -1,4 +1,4 @@
-a route's policy goes to each Gateway of the route, and leaves with it:
+a policy's fields are lowered:
   - objects:
       TrafficPolicy p:
         spec:
@@ -19,6 +19,10 @@ a route's policy goes to each Gateway of the route, and leaves with it:
             - {type: MaxRequestBody, bytes: 1024}
           compression: [Brotli]
           balancing: {type: ConsistentHash, key: {type: ClientIp}}
+
+a route's policy goes to the route's Gateway, and leaves with the route:
+  - objects: {TrafficPolicy p: {spec: {targetRefs: [*route], compression: [br]}}}
+    expect: {TrafficPolicy p /web/Accepted: true, policies: {default/p: {compression: [Brotli]}}}
   - {route: {parentRefs: [{name: other}]}, expect: {TrafficPolicy p: {web: null}, policies: {default/p: null}}}
   - objects: {HTTPRoute app: null}
     expect: {TrafficPolicy p /app/Accepted: "False TargetNotFound: spec.targetRefs[0]: HTTPRoute default/app does not exist"}

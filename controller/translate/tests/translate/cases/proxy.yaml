@@ -1,5 +1,5 @@
 the client address and telemetry settings reach the proxy, layer over layer:
-  - class:
+  - class: &class
       proxy:
         trustedProxies: [10.0.0.0/8]
         proxyProtocol: {mode: Required, trustedSources: [10.1.0.0/16]}
@@ -14,8 +14,16 @@ the client address and telemetry settings reach the proxy, layer over layer:
         log_level: Debug
         access_log: Json
         tracing: {collector: {host: collector, port: 4317, target: /}, sample_percent: 0.5, service: default/web}
-  - overlay: {proxy: {tracing: {samplePercent: 0}, proxyProtocol: {ports: [443]}}}
-    expect: {settings: {tracing: null, proxy_protocol: {ports: []}}}
+
+a sample of nothing turns inherited tracing off:
+  - class: *class
+    overlay: {proxy: {tracing: {samplePercent: 0}}}
+    expect: {settings: {tracing: null}}
+
+the PROXY protocol is expected on no port that lacks a listener:
+  - class: *class
+    overlay: {proxy: {proxyProtocol: {ports: [443]}}}
+    expect: {settings: {proxy_protocol: {ports: []}}}
 
 the PROXY protocol needs its sources named:
   - overlay: {proxy: {proxyProtocol: {mode: Required}}}

@@ -115,6 +115,8 @@ session persistence is lowered, with a name of its own for each rule:
         - session: {name: portico-f9cdc5195558647a, carrier: SessionCookie, absolute_timeout_ms: null}
         - session: {name: portico-3af1fdd49fceb6a7, carrier: PermanentCookie, absolute_timeout_ms: 3600000}
         - session: {name: X-Session, carrier: Header, idle_timeout_ms: 600000}
+
+a session name cannot add to its cookie:
   - route: {rules: [{sessionPersistence: {sessionName: "a; Domain=evil.test"}}]}
     expect: {HTTPRoute app /web/Accepted: "False UnsupportedValue: spec.rules[0].sessionPersistence.sessionName: ..."}
 

@@ -1,5 +1,5 @@
 an app is a backend, with its env and with limits that the Gateway caps:
-  - objects:
+  - objects: &with-env
       ConfigMap code: &code {data: {app.wasm: component}}
       Secret token: {stringData: {value: hush}}
       WasmApp cart:
@@ -14,6 +14,9 @@ an app is a backend, with its env and with limits that the Gateway caps:
       backends:
         default/cart:wasm:
           app: {env: [[PLAIN, text], [TOKEN, hush]], memory_bytes: 268435456, timeout_ms: 2000, concurrency: 100}
+
+an app that loses a Secret of its env stops running:
+  - {objects: *with-env, route: *to-cart}
   - objects: {Secret token: null}
     expect:
       WasmApp cart /Ready: "False UnresolvedEnv: spec.env[1].valueFrom: Secret default/token: it does not exist"
