@@ -75,6 +75,7 @@ func TestSenselessPoliciesAreRefusedAtAdmission(t *testing.T) {
 	}
 	for _, c := range []struct{ refused, mentions, admitted string }{
 		{`access: {allow: [192.0.2.1]}`, "allow", `access: {allow: [192.0.2.1/32], deny: ["2001:db8::/32"]}`},
+		{`access: {allow: null}`, "set allow or deny", `access: {allow: []}`},
 		{`rateLimit: {requests: 0}`, "requests", `rateLimit: {requests: 1}`},
 		{`rateLimit: {requests: 1, per: 0s}`, "per", `rateLimit: {requests: 1, per: 1h}`},
 		{`rateLimit: {requests: 1, key: {type: Header}}`, "name", `rateLimit: {requests: 1, key: {type: Header, name: X-Key}}`},

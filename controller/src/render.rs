@@ -1,7 +1,7 @@
 //! `portico render`: what the controller would write first, before any pod is running.
 
 use portico_admin::log::one_line;
-use portico_manifests::{Components, Files, Origin};
+use portico_manifests::{Catalogue, Files, Origin};
 use portico_translate::{
     DEFAULT_CONTROLLER_NAME, Environment, Id, Installation, Kind, Platform, Translator, input::Object,
 };
@@ -40,17 +40,12 @@ enum Format {
 }
 
 pub fn main(arguments: &Arguments) -> anyhow::Result<Verdict> {
-    let mut manifests = Files::open(&arguments.manifests)?.load()?;
+    let (catalogue, everything) = Catalogue::read(&Files::open(&arguments.manifests)?)?;
     // Most often the command before it in a pipeline has failed.
-    anyhow::ensure!(!manifests.origins.is_empty(), "the manifests hold no object that Portico reads");
-    let platform = if arguments.local {
-        Components::read(&mut manifests);
-        Platform::Local
-    } else {
-        Platform::Cluster(Installation::chart_defaults())
-    };
+    anyhow::ensure!(!catalogue.origins().is_empty(), "the manifests hold no object that Portico reads");
+    let platform = if arguments.local { Platform::Local } else { Platform::Cluster(Installation::chart_defaults()) };
     let mut translator = Translator::new(Environment::with_every_crd(arguments.controller_name.clone(), platform));
-    manifests.objects.into_iter().for_each(|object| translator.insert(object));
+    everything.apply(&mut translator);
     translator.translate();
     add_generated_services(&mut translator);
 
@@ -64,7 +59,7 @@ pub fn main(arguments: &Arguments) -> anyhow::Result<Verdict> {
             }
         }
     }
-    let failures = manifests.origins.iter().filter(|(id, origin)| !judge(&translator, id, origin, arguments.strict));
+    let failures = catalogue.origins().iter().filter(|(id, origin)| !judge(&translator, id, origin, arguments.strict));
     Ok(Verdict::of(failures.count() == 0))
 }
 

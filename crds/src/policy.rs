@@ -68,8 +68,8 @@ pub struct TargetReference {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("has(self.allow) || has(self.deny)").message("set allow or deny; allow: [] lets nobody in"))]
 pub struct Access {
     /// The only ranges that are let in. Default: all. An empty list lets nobody in.
     #[schemars(length(max = 4096))]

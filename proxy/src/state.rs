@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::{Duration, Instant},
@@ -10,7 +10,7 @@ use std::{
 
 use futures_util::FutureExt;
 use portico_admin::Health;
-use portico_server::Proxy;
+use portico_server::{Proxy, lock};
 use portico_wasm::Host;
 
 /// How long the first config's apps may keep a new pod unready.
@@ -53,12 +53,12 @@ impl State {
     }
 
     pub fn confirm_config(&self) {
-        *self.confirmed.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+        *lock(&self.confirmed) = Some(Instant::now());
     }
 
     /// `None` before the first config.
     pub fn config_age(&self) -> Option<Duration> {
-        self.confirmed.lock().unwrap_or_else(PoisonError::into_inner).map(|confirmed| confirmed.elapsed())
+        lock(&self.confirmed).map(|confirmed| confirmed.elapsed())
     }
 
     pub fn begin_shutdown(&self) {

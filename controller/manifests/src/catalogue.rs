@@ -6,9 +6,9 @@ use std::{
 };
 
 use anyhow::bail;
-use portico_translate::{Id, Kind, input::Object};
+use portico_translate::{Id, Kind, Translator, input::Object};
 
-use crate::{Components, Files, Manifests, Origin, Version, assumed, defined_already};
+use crate::{Components, Files, Manifests, Origin, Version, defaults::assumed, objects::defined_already};
 
 #[derive(Default)]
 pub struct Catalogue {
@@ -19,16 +19,33 @@ pub struct Catalogue {
     origins: BTreeMap<Id, Origin>,
 }
 
-/// To be applied in this order.
 pub struct Edit {
-    pub gone: Vec<Id>,
+    gone: Vec<Id>,
     pub objects: Vec<Object>,
 }
 
+impl Edit {
+    pub fn apply(self, translator: &mut Translator) {
+        self.gone.iter().for_each(|id| translator.remove(id));
+        self.objects.into_iter().for_each(|object| translator.insert(object));
+    }
+}
+
 impl Catalogue {
+    /// With all that the files hold.
+    pub fn read(files: &Files) -> anyhow::Result<(Self, Edit)> {
+        let mut catalogue = Self::default();
+        let everything = catalogue.update(files, files.first_version()?)?;
+        Ok((catalogue, everything))
+    }
+
+    pub fn version(&self) -> &Version {
+        &self.version
+    }
+
     /// What is assumed has none.
-    pub fn origin(&self, id: &Id) -> Option<&Origin> {
-        self.origins.get(id)
+    pub fn origins(&self) -> &BTreeMap<Id, Origin> {
+        &self.origins
     }
 
     pub fn components(&self) -> &Components {

@@ -18,7 +18,7 @@ pub struct Components(BTreeMap<(Arc<str>, PathBuf), Option<Stamp>>);
 
 impl Components {
     /// One that cannot be read fails its own app alone.
-    pub fn read(manifests: &mut Manifests) -> Self {
+    pub(super) fn read(manifests: &mut Manifests) -> Self {
         let mut components = Self::default();
         for object in &mut manifests.objects {
             let Some(origin) = manifests.origins.get(&object.id) else { continue };

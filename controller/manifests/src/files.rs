@@ -15,6 +15,15 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 /// Also ends a loop of symbolic links.
 const MAX_FOLDER_DEPTH: usize = 16;
 
+#[derive(clap::Args)]
+// A group is named for its struct, and the commands that flatten this one have the same name.
+#[group(skip)]
+pub struct Arguments {
+    /// A manifest, a folder of them (.yaml, .yml and .json, in subfolders too), or - for standard input.
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+}
+
 pub struct Files {
     paths: Vec<PathBuf>,
     /// Standard input and pipes, which can be read only once.
@@ -40,7 +49,7 @@ impl Stamp {
 }
 
 impl Files {
-    pub fn open(arguments: &super::Arguments) -> anyhow::Result<Self> {
+    pub fn open(arguments: &Arguments) -> anyhow::Result<Self> {
         let mut files = Self { paths: Vec::new(), streams: Vec::new() };
         for path in &arguments.paths {
             if path == Path::new("-") {
@@ -63,7 +72,7 @@ impl Files {
     }
 
     /// Fails on a path that has nothing to read, which on the command line is a mistake.
-    pub fn first_version(&self) -> anyhow::Result<Version> {
+    pub(super) fn first_version(&self) -> anyhow::Result<Version> {
         let version = self.version()?;
         ensure!(!self.streams.is_empty() || !version.0.is_empty(), "there is no .yaml, .yml or .json file in {self}");
         Ok(version)

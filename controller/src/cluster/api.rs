@@ -56,6 +56,11 @@ impl From<kube::Error> for Error {
 }
 
 impl Api {
+    /// For the built-in kinds, and for custom ones at their newest version.
+    pub fn new(client: Client) -> Self {
+        Self { client, versions: Arc::default() }
+    }
+
     pub fn resource(&self, kind: Kind) -> ApiResource {
         let (group, version) = (kind.group(), self.versions.get(&kind).copied().unwrap_or(kind.version()));
         ApiResource::from_gvk_with_plural(

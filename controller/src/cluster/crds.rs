@@ -9,7 +9,7 @@ use kube::{
     core::PartialObjectMeta,
     runtime::watcher::{self, watcher},
 };
-use portico_translate::{Crd, Kind, VERSIONS};
+use portico_translate::{Crd, Kind};
 
 use super::{Event, Events, watch};
 
@@ -85,7 +85,7 @@ async fn discover(client: &Client, present: &BTreeMap<Kind, Crd>) -> Option<BTre
     let mut installed = BTreeMap::new();
     for (kind, crd) in present {
         let mut served = None;
-        for version in VERSIONS.into_iter().skip_while(|version| *version != kind.version()) {
+        for version in kind.versions() {
             let request = http::Request::get(format!("/apis/{}/{version}/{}?limit=1", kind.group(), kind.plural()));
             match client.request_text(request.body(Vec::new()).ok()?).await {
                 Ok(_) => served = Some(version),

@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 use portico_config::{Config, Delta, Digest};
 use portico_crds::Role;
+use portico_server::lock;
 use portico_translate::{Changes, Kind, ObjectKey, Plan, provision::Account};
 use tokio::sync::Notify;
 
@@ -129,8 +130,4 @@ impl Follower {
             self.wake.notified().await;
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

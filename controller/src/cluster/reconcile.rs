@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use portico_translate::{Environment, Id, Kind, Platform, Translator};
+use portico_translate::{Environment, Id, Kind, Platform, Translator, status::Status};
 use tokio::{sync::mpsc, task::AbortHandle};
 
 use super::{
@@ -55,7 +55,7 @@ impl Reconciler {
         metrics: Arc<Metrics>,
     ) -> Self {
         let mut reconciler = Self {
-            api: Api { client, versions: Arc::default() },
+            api: Api::new(client),
             events,
             hub,
             writer: Writer::new(metrics.clone()),
@@ -130,7 +130,7 @@ impl Reconciler {
 
     fn note_problems(&mut self, changed: &BTreeSet<Id>) {
         for id in changed {
-            if self.translator.plan().statuses.get(id).is_some_and(|status| !status.problems().is_empty()) {
+            if self.translator.plan().statuses.get(id).is_some_and(Status::needs_mending) {
                 self.with_problems.insert(id.clone());
             } else {
                 self.with_problems.remove(id);
@@ -151,9 +151,7 @@ impl Reconciler {
             Event::Changed(seen) if self.watches.contains_key(&seen.id().kind) => self.insert(seen),
             // From a watch that has been stopped.
             Event::Listed(..) | Event::Changed(_) => {}
-            Event::Deleted(id) if matches!(id.kind, Kind::Secret | Kind::ConfigMap) => {
-                self.fetcher.set_version(id, None)
-            }
+            Event::Deleted(id) if id.kind.is_data() => self.fetcher.set_version(id, None),
             Event::Deleted(id) => self.remove(&id),
             Event::Authority { ca_pem, secret } => {
                 let mut environment = self.translator.environment().clone();
@@ -191,7 +189,7 @@ impl Reconciler {
     }
 
     fn keep_only(&mut self, kind: Kind, kept: &HashSet<&Id>) {
-        if matches!(kind, Kind::Secret | Kind::ConfigMap) {
+        if kind.is_data() {
             return self.fetcher.forget_versions(kind);
         }
         let gone: Vec<Id> = self.translator.ids().filter(|id| id.kind == kind && !kept.contains(id)).cloned().collect();

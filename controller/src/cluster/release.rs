@@ -1,7 +1,5 @@
 //! `portico release-classes`: takes the finalizer off a controller's classes, once that controller is gone for good.
 
-use std::sync::Arc;
-
 use anyhow::{Context, anyhow};
 use kube::api::{DynamicObject, ListParams};
 use portico_translate::{Kind, input::key_of};
@@ -17,8 +15,7 @@ pub struct Arguments {
 }
 
 pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
-    let api =
-        Api { client: kube::Client::try_default().await.context("cannot find the cluster")?, versions: Arc::default() };
+    let api = Api::new(kube::Client::try_default().await.context("cannot find the cluster")?);
     let classes = kube::Api::<DynamicObject>::all_with(api.client.clone(), &api.resource(Kind::GatewayClass));
     let classes = match classes.list(&ListParams::default()).await {
         Err(kube::Error::Api(status)) if status.code == 404 => return Ok(()),

@@ -121,7 +121,7 @@ impl Server {
     }
 
     async fn identify(&self, token: &str) -> anyhow::Result<Peer> {
-        let api = Api { client: self.client.clone(), versions: Arc::default() };
+        let api = Api::new(self.client.clone());
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": token, "audiences": [TOKEN_AUDIENCE]}});
         let review = api.create("/apis/authentication.k8s.io/v1/tokenreviews".to_owned(), &review).await;
         let status = &review.map_err(|error| anyhow!("{error}")).context("the token cannot be checked now")?["status"];

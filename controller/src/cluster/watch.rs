@@ -13,7 +13,7 @@ use kube::{
 use portico_translate::{
     Id, Kind,
     input::{Object, key_of, text},
-    provision::{CONTROLLER_LABEL, controller_label},
+    provision::controller_selector,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -40,7 +40,7 @@ impl Seen {
     }
 
     fn of(kind: Kind, json: &Value) -> Self {
-        if matches!(kind, Kind::Secret | Kind::ConfigMap) {
+        if kind.is_data() {
             return Self::Version(kind.of(&key_of(kind, json)), text(&json["metadata"]["resourceVersion"]).to_owned());
         }
         Self::Object(Box::new(Object::decode(kind, json)), kind.has_status().then(|| Stored::of(json)))
@@ -54,9 +54,7 @@ pub fn config() -> Config {
 pub fn spawn(api: &Api, kind: Kind, controller_name: &str, events: Events) -> AbortHandle {
     let config = match kind {
         Kind::Event => config().fields("reason=FailedCreate"),
-        _ if kind.is_generated() => {
-            config().labels(&format!("{CONTROLLER_LABEL}={}", controller_label(controller_name)))
-        }
+        _ if kind.is_generated() => config().labels(&controller_selector(controller_name)),
         _ => config(),
     };
     let client = api.client.clone();

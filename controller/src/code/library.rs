@@ -3,12 +3,13 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
     time::Duration,
 };
 
 use anyhow::{Context, anyhow, ensure};
 use portico_config::Digest;
+use portico_server::lock;
 use portico_translate::{
     ObjectKey,
     app::{Origin, Pin, Pull},
@@ -161,7 +162,7 @@ impl Library {
     }
 
     fn apps(&self) -> MutexGuard<'_, HashMap<ObjectKey, Shelf>> {
-        self.apps.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.apps)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use portico_config::{
     AuthProtocol, Balancing, Comparison, Config, FieldMatch, Filter, HeaderEdits, KeySource, Match, PathEdit,
-    PathMatch, Policy, RequestKey, Restriction, Rule, Scope, Security, Target,
+    PathMatch, Policy, RequestKey, Restriction, Rule, Scope, Security,
     matcher::{Found, Governing},
 };
 
@@ -191,12 +191,11 @@ pub fn outcome(
         && question.header("origin").and(question.header("access-control-request-method")).is_some();
     let redirect =
         rule.filters.iter().find_map(|filter| if let Filter::Redirect(to) = filter { Some(to.status) } else { None });
-    let shares = rule.backends.iter().filter(|share| share.weight > 0).map(|share| match &share.target {
-        Target::Service { backend } => {
-            config.backends.get(backend).filter(|backend| backend.security != Security::Invalid)
-        }
-        Target::Invalid => None,
-    });
+    let shares = rule
+        .backends
+        .iter()
+        .filter(|share| share.weight > 0)
+        .map(|share| config.backends.get(share.backend()?).filter(|backend| backend.security != Security::Invalid));
     let shares: Vec<Option<bool>> =
         shares.map(|backend| backend.map(|it| it.app.is_some() || !it.endpoints.is_empty())).collect();
     let open_checks = restrictions().filter_map(|it| match it {

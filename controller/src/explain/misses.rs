@@ -50,15 +50,13 @@ pub fn of_routes(
     winner: Option<&Found<'_, ()>>,
 ) -> Vec<Part> {
     let mut misses: Vec<(Distance, Part)> = Vec::new();
-    let is_http = config
-        .listeners
-        .get(listener)
-        .is_some_and(|it| matches!(it.protocol, portico_config::Protocol::Http | portico_config::Protocol::Https));
+    let is_http = config.listeners.get(listener).is_some_and(|it| it.protocol.is_http());
     let request = question.request().filter(|_| is_http);
     let host = if is_http { &question.host } else { question.server_name() };
-    let routes = picture.routes().into_iter().filter(|(id, named)| {
-        named.contains(gateway) && is_http == matches!(id.kind, Kind::HttpRoute | Kind::GrpcRoute)
-    });
+    let routes = picture
+        .routes()
+        .into_iter()
+        .filter(|(id, named)| named.contains(gateway) && is_http == id.kind.is_http_route());
     for (id, _) in routes {
         let (key, route) = (route_id(id), config.routes.get(&route_id(id)));
         let attachment = route.and_then(|route| route.attachments.iter().find(|to| to.listener == *listener));

@@ -111,7 +111,7 @@ fn answer(picture: &Picture, gateway: &ObjectKey, config: &Config, question: &Qu
     config.routes.iter().for_each(|(id, route)| routes.insert(id.clone(), route.clone(), ()));
     config.policies.iter().for_each(|(id, policy)| policies.insert(id.clone(), policy.clone(), ()));
 
-    let is_http = matches!(listener.protocol, Protocol::Http | Protocol::Https);
+    let is_http = listener.protocol.is_http();
     let question = &question.as_matched(&policies.governing(id, None));
     let found = match question.request() {
         Some(request) if is_http => routes.find(id, &request),

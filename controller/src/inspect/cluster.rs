@@ -9,9 +9,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use portico_translate::{
-    Environment, Id, Installation, Kind, Platform, Translator, VERSIONS,
-    input::Object,
-    provision::{CONTROLLER_LABEL, controller_label},
+    Environment, Id, Installation, Kind, Platform, Translator, input::Object, provision::controller_selector,
 };
 use serde_json::{Value, json};
 
@@ -81,7 +79,7 @@ pub async fn read(arguments: &Arguments) -> anyhow::Result<Picture> {
         }
         picture.translator.insert(object);
     }
-    fetch_referred(&Api { client, versions: Arc::default() }, &mut picture.translator, &key_sets).await?;
+    fetch_referred(&Api::new(client), &mut picture.translator, &key_sets).await?;
     picture.translator.translate();
     Ok(picture)
 }
@@ -104,9 +102,9 @@ async fn list(
 ) -> anyhow::Result<Option<Listed>> {
     let mut parameters = ListParams::default().limit(PAGE);
     if kind.is_generated() {
-        parameters = parameters.labels(&format!("{CONTROLLER_LABEL}={}", controller_label(controller_name)));
+        parameters = parameters.labels(&controller_selector(controller_name));
     }
-    for version in VERSIONS.into_iter().skip_while(|version| *version != kind.version()) {
+    for version in kind.versions() {
         let resource = Api { client: client.clone(), versions: Arc::new([(kind, version)].into()) }.resource(kind);
         let mut found = pages(kube::Api::all_with(client.clone(), &resource), parameters.clone()).await;
         let is_partial = matches!(found, Err(Error::Rejected(_)));

@@ -1,12 +1,14 @@
 //! What `explain` and `status` share: their picture of a cluster or of some files, and how they print.
 
 mod cluster;
+mod describe;
 mod output;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+pub use describe::*;
 pub use output::*;
-use portico_manifests::{Components, Files};
+use portico_manifests::{Catalogue, Files};
 use portico_translate::{
     DEFAULT_CONTROLLER_NAME, Environment, Id, Kind, ObjectKey, Platform, Translator,
     status::{self, Stamp},
@@ -55,11 +57,11 @@ impl Picture {
     }
 
     fn of_files(arguments: &Arguments) -> anyhow::Result<Self> {
-        let mut manifests = Files::open(&portico_manifests::Arguments { paths: arguments.paths.clone() })?.load()?;
-        Components::read(&mut manifests);
+        let (_, everything) =
+            Catalogue::read(&Files::open(&portico_manifests::Arguments { paths: arguments.paths.clone() })?)?;
         let mut translator =
             Translator::new(Environment::with_every_crd(arguments.controller_name.clone(), Platform::Local));
-        manifests.objects.into_iter().for_each(|object| translator.insert(object));
+        everything.apply(&mut translator);
         translator.translate();
         let statuses = first_statuses(&translator).map(|(id, status)| (id.clone(), status)).collect();
         Ok(Self { translator, statuses, workloads: Vec::new(), namespace: arguments.namespace.clone() })

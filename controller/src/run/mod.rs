@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use futures_util::future::join_all;
-use portico_config::{Delta, Port};
+use portico_config::{Config, Delta, stream::Unbound};
 use portico_manifests::{Catalogue, Components, Edit, Files, Version};
 use portico_server::{Options, Proxy};
 use portico_translate::{DEFAULT_CONTROLLER_NAME, Environment, Kind, ObjectKey, Platform, Translator};
@@ -42,7 +42,6 @@ struct Local {
     puller: Puller,
     catalogue: Catalogue,
     proxies: BTreeMap<ObjectKey, Proxy>,
-    announced: BTreeSet<(ObjectKey, Port)>,
 }
 
 /// The manifests, unless they cannot be listed, and the components that they name.
@@ -51,9 +50,8 @@ type Seen = (Result<Version, String>, Components);
 pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     let mut termination = std::pin::pin!(crate::termination()?);
     let files = Files::open(&arguments.manifests)?;
-    let (version, mut catalogue) = (files.first_version()?, Catalogue::default());
-    let everything = catalogue.update(&files, version.clone())?;
-    let mut seen = (Ok(version), catalogue.components().clone());
+    let (catalogue, everything) = Catalogue::read(&files)?;
+    let mut seen = (Ok(catalogue.version().clone()), catalogue.components().clone());
     let mut local = Local {
         address: arguments.address,
         threads: arguments.threads.unwrap_or_else(portico_server::default_threads),
@@ -61,7 +59,6 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
         puller: Puller::new(Arc::new(Library::new(&std::env::temp_dir())?)),
         catalogue,
         proxies: BTreeMap::new(),
-        announced: BTreeSet::new(),
     };
     local.serve(everything).await?;
     local.check_any_bound()?;
@@ -106,14 +103,14 @@ async fn next_change(files: &Files, seen: &Seen) -> Seen {
 }
 
 impl Local {
-    async fn serve(&mut self, Edit { gone, objects }: Edit) -> anyhow::Result<()> {
-        let gateways: Vec<_> = objects.iter().map(|it| &it.id).filter(|id| id.kind == Kind::Gateway).cloned().collect();
-        gone.iter().for_each(|id| self.translator.remove(id));
-        objects.into_iter().for_each(|object| self.translator.insert(object));
+    async fn serve(&mut self, edit: Edit) -> anyhow::Result<()> {
+        let gateways: Vec<_> =
+            edit.objects.iter().map(|it| &it.id).filter(|id| id.kind == Kind::Gateway).cloned().collect();
+        edit.apply(&mut self.translator);
         self.publish().await?;
         let plan = self.translator.plan();
         let foreign = gateways.iter().filter(|id| !plan.configs.contains_key(&id.key));
-        for (id, origin) in foreign.filter_map(|id| Some((id, self.catalogue.origin(id)?))) {
+        for (id, origin) in foreign.filter_map(|id| Some((id, self.catalogue.origins().get(id)?))) {
             warn!("{origin}: {id}: it is not served, since its class is not Portico's");
         }
         if plan.configs.is_empty() {
@@ -128,7 +125,9 @@ impl Local {
 
         let plan = self.translator.plan();
         for id in &changes.statuses {
-            let (Some(origin), Some(status)) = (self.catalogue.origin(id), plan.statuses.get(id)) else { continue };
+            let (Some(origin), Some(status)) = (self.catalogue.origins().get(id), plan.statuses.get(id)) else {
+                continue;
+            };
             let orphaned = status
                 .has_no_parent()
                 .then(|| "spec.parentRefs names no Gateway or ListenerSet that is served here".to_owned());
@@ -146,7 +145,7 @@ impl Local {
         for (gateway, delta) in removed.into_iter().chain(changed) {
             self.apply(gateway, delta).await?;
         }
-        self.announce();
+
         Ok(())
     }
 
@@ -160,45 +159,28 @@ impl Local {
         };
         let proxy = match self.proxies.remove(&gateway) {
             Some(proxy) => proxy,
-            None => Proxy::start(Options {
-                bind: Some(self.address),
-                threads: self.threads,
-                pod_name: None,
-                apps: Some(apps::host(&self.puller.library, self.threads)?),
-            })
-            .with_context(|| format!("cannot start the threads of Gateway {gateway}"))?,
+            None => self.start(&gateway).with_context(|| format!("cannot start the threads of Gateway {gateway}"))?,
         };
         proxy.apply(delta).await;
         self.proxies.insert(gateway, proxy);
         Ok(())
     }
 
-    /// The proxy logs a port that it cannot bind.
-    fn announce(&mut self) {
-        let mut bound = BTreeSet::new();
-        for (gateway, config) in &self.translator.plan().configs {
-            let unbound =
-                self.proxies.get(gateway).map(|proxy| proxy.reports().borrow().unbound.clone()).unwrap_or_default();
-            let ports = config.listeners.values().map(|listener| listener.socket());
-            bound.extend(
-                ports.filter(|port| unbound.iter().all(|it| it.port != *port)).map(|port| (gateway.clone(), port)),
-            );
-        }
-        for (gateway, port) in bound.difference(&self.announced) {
-            info!(
-                "Gateway {gateway} is listening on {} ({})",
-                SocketAddr::new(self.address, port.number),
-                port.transport.as_str()
-            );
-        }
-        self.announced = bound;
+    fn start(&self, gateway: &ObjectKey) -> anyhow::Result<Proxy> {
+        // At this level the span is there whatever the log's.
+        let _entered = tracing::error_span!("Gateway", name = %gateway).entered();
+        let apps = Some(apps::host(&self.puller.library, self.threads)?);
+        Ok(Proxy::start(Options { bind: Some(self.address), threads: self.threads, pod_name: None, apps })?)
     }
 
     fn check_any_bound(&self) -> anyhow::Result<()> {
-        let failure = self.proxies.values().find_map(|proxy| proxy.reports().borrow().unbound.first().cloned());
-        match failure.filter(|_| self.announced.is_empty()) {
-            Some(failure) => {
-                bail!("cannot listen on {}: {}", SocketAddr::new(self.address, failure.port.number), failure.message)
+        let unbound: Vec<Unbound> =
+            self.proxies.values().flat_map(|proxy| proxy.reports().borrow().unbound.clone()).collect();
+        let ports = |config: &Config| config.listeners.values().map(|it| it.socket()).collect::<BTreeSet<_>>().len();
+        let wanted: usize = self.translator.plan().configs.values().map(ports).sum();
+        match unbound.first().filter(|_| unbound.len() == wanted) {
+            Some(Unbound { port, message }) => {
+                bail!("cannot listen on {}: {message}", SocketAddr::new(self.address, port.number))
             }
             None => Ok(()),
         }

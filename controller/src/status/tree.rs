@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use portico_config::{BackendId, Config, Route, Target};
+use portico_config::{BackendId, Config, Route};
 use portico_translate::{
-    Id, Kind, ObjectKey,
+    Id, Kind, ObjectKey, app_of,
     input::{items, text},
     provision::{POOL_LABEL, ROLE_LABEL},
     route_id,
@@ -161,14 +161,11 @@ impl<'a> Tree<'a> {
     }
 
     fn backends(&self, config: &Config, route: &Route) -> Vec<Node> {
-        let references = route.rules.iter().flat_map(|rule| &rule.backends);
-        let ids: BTreeSet<&BackendId> = references
-            .filter_map(|to| if let Target::Service { backend } = &to.target { Some(backend) } else { None })
-            .collect();
+        let ids: BTreeSet<&BackendId> = route.backends().collect();
         let backend = |id: &BackendId| {
             let described = describe_backend(config.backends.get(id)?);
-            if let Some((namespace, name)) = id.as_str().strip_suffix(":wasm").and_then(|key| key.split_once('/')) {
-                return Some(self.node(&Kind::WasmApp.of(&ObjectKey::new(namespace, name)), ""));
+            if let Some(app) = app_of(id) {
+                return Some(self.node(&Kind::WasmApp.of(&app), ""));
             }
             let reason = if config.backends.get(id)?.endpoints.is_empty() { "NoEndpoints" } else { "Invalid" };
             let problems = described.as_ref().err().map(|cause| Finding::new(reason, *cause)).into_iter().collect();
@@ -184,16 +181,9 @@ impl<'a> Tree<'a> {
             .ids()
             .filter(|id| id.kind.has_status() && id.kind.is_namespaced() && self.picture.is_in_view(&id.key))
             .collect();
-        let routed = translator.plan().configs.values().flat_map(|config| config.routes.iter());
-        let routed = routed
-            .filter(|(id, _)| id.as_str().starts_with(Kind::HttpRoute.name()))
-            .flat_map(|(_, route)| &route.rules)
-            .flat_map(|rule| &rule.backends);
-        let routed: BTreeSet<&str> = routed
-            .filter_map(|to| {
-                if let Target::Service { backend } = &to.target { backend.as_str().strip_suffix(":wasm") } else { None }
-            })
-            .collect();
+        let routes = translator.plan().configs.values().flat_map(|config| &config.routes);
+        let written = routes.filter(|(id, _)| id.as_str().starts_with(Kind::HttpRoute.name()));
+        let routed: BTreeSet<ObjectKey> = written.flat_map(|(_, route)| route.backends()).filter_map(app_of).collect();
         let stray = |id: &Id| match (id.kind, missing_parent(translator, id)) {
             (_, Some(parent)) => Some(Node::new(
                 id.kind.name(),
@@ -202,7 +192,7 @@ impl<'a> Tree<'a> {
                 vec![Finding::new("ParentNotFound", format!("{parent} does not exist"))],
             )),
             (Kind::TrafficPolicy, _) => self.node_under(id, |target| translator.object(target).is_none()),
-            (Kind::WasmApp, _) if !routed.contains(id.key.to_string().as_str()) => Some(self.node(id, "on no route")),
+            (Kind::WasmApp, _) if !routed.contains(&id.key) => Some(self.node(id, "on no route")),
             _ => None,
         };
         ids.into_iter().filter_map(stray).collect()

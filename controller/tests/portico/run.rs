@@ -26,7 +26,8 @@ fn serves_a_file_on_127_0_0_1_alone() {
 fn listens_where_it_is_told_to() {
     let port = free_port();
     let mut running = Running::start(&[("a.yaml", &site(port, "hello"))], &["-f", "a.yaml", "--address=127.0.0.2"]);
-    running.says(&format!("is listening on 127.0.0.2:{port}"));
+    let line = running.says("listening");
+    assert!(line.contains("default/web") && line.contains(&format!("127.0.0.2:{port}")), "{line}");
     assert_eq!(ask(TcpStream::connect(("127.0.0.2", port)).unwrap(), "any.test"), "200 hello");
 }
 

@@ -10,6 +10,8 @@ use crate::{
     view::View,
 };
 
+const APP_SUFFIX: &str = ":wasm";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BackendKey {
     /// Service or WasmApp.
@@ -31,7 +33,7 @@ impl BackendKey {
 
     pub fn id(&self) -> BackendId {
         if self.kind == Kind::WasmApp {
-            return BackendId::new(format!("{}:wasm", self.object));
+            return BackendId::new(format!("{}{APP_SUFFIX}", self.object));
         }
         let suffix = if self.transport == Transport::Udp { "/udp" } else { "" };
         BackendId::new(format!("{}:{}{suffix}", self.object, self.port))
@@ -40,6 +42,12 @@ impl BackendKey {
     fn find<'a>(&self, ports: &'a [Port]) -> Option<&'a Port> {
         ports.iter().find(|port| port.number == self.port && port.transport == self.transport)
     }
+}
+
+/// The WasmApp that a backend is, if it is one.
+pub fn app_of(backend: &BackendId) -> Option<ObjectKey> {
+    let (namespace, name) = backend.as_str().strip_suffix(APP_SUFFIX)?.split_once('/')?;
+    Some(ObjectKey::new(namespace, name))
 }
 
 enum Source<'a> {
@@ -65,7 +73,7 @@ pub fn check(view: &View, route: &Id, key: &BackendKey) -> Result<(), Problem> {
     }
     let source = source(view, key)?;
     match source.port().and_then(|port| port.app_protocol.as_deref()) {
-        Some(name) if matches!(route.kind, Kind::HttpRoute | Kind::GrpcRoute) && protocol(name).is_none() => {
+        Some(name) if route.kind.is_http_route() && protocol(name).is_none() => {
             let message = format!(
                 "port {} of Service {} has appProtocol {name:?}; use http, kubernetes.io/h2c, kubernetes.io/ws or grpc",
                 key.port, key.object

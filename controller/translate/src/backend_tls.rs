@@ -87,14 +87,14 @@ fn judge(view: &View, policy: &Id, input: &PolicyInput) -> Verdict {
         Ok(spec) => &spec.validation,
         Err(error) => return Verdict { tls: Err(Problem::new("Invalid", error)), unresolved: None },
     };
-    let (mut ca_pem, mut unresolved) = (String::new(), Vec::new());
-    for (index, to) in validation.ca_certificate_refs.iter().flatten().enumerate() {
-        let to = tls::Reference { group: &to.group, kind: &to.kind, namespace: None, name: &to.name };
-        match tls::ca_bundle(view, policy, &to, "InvalidKind") {
-            Ok(pem) => ca_pem.push_str(&pem),
-            Err(problem) => unresolved.push(problem.at(&format!("spec.validation.caCertificateRefs[{index}]"))),
-        }
-    }
+    let references = validation.ca_certificate_refs.iter().flatten().map(|to| tls::Reference {
+        group: &to.group,
+        kind: &to.kind,
+        namespace: None,
+        name: &to.name,
+    });
+    let (ca_pem, unresolved) =
+        tls::ca_bundles(view, policy, references, "spec.validation.caCertificateRefs", "InvalidKind");
     let tls = match validation.well_known_ca_certificates.as_deref() {
         _ if !ca_pem.is_empty() => backend_tls(validation, Some(ca_pem)),
         _ if !unresolved.is_empty() => {

@@ -117,6 +117,11 @@ impl Kind {
         self.names()[1]
     }
 
+    /// Those that a cluster may serve it at, the best first.
+    pub fn versions(self) -> impl Iterator<Item = &'static str> {
+        VERSIONS.into_iter().skip_while(move |version| *version != self.version())
+    }
+
     pub fn name(self) -> &'static str {
         self.names()[2]
     }
@@ -144,6 +149,15 @@ impl Kind {
 
     pub fn is_route(self) -> bool {
         matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::TlsRoute | Self::TcpRoute | Self::UdpRoute)
+    }
+
+    pub fn is_http_route(self) -> bool {
+        matches!(self, Self::HttpRoute | Self::GrpcRoute)
+    }
+
+    /// Whether its objects are fetched only when something refers to them.
+    pub fn is_data(self) -> bool {
+        matches!(self, Self::Secret | Self::ConfigMap)
     }
 
     pub fn is_workload(self) -> bool {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use gateway_api::experimental::gateways::{GatewayListeners, GatewayListenersTlsMode, GatewayTlsFrontend};
-use portico_config::{Certificate, ClientValidation, Hostname, ListenerId, Port, Protocol};
-use serde_json::json;
+use gateway_api::experimental::gateways::{GatewayListeners, GatewayListenersTlsMode};
+use portico_config::{Certificate, Hostname, ListenerId, Port, Protocol};
 
 use crate::{
     GATEWAY_GROUP, Id, Kind,
     attach::Slot,
-    input::{items, port, text},
+    frontend::Frontend,
+    input::port,
     selector::Namespaces,
     status::Problem,
     tls::{self, secret_reference},
@@ -29,12 +29,6 @@ pub struct Listener {
     pub unresolved: Option<Problem>,
     pub conflict: Option<Problem>,
     pub overlap: Option<Problem>,
-}
-
-/// Client certificate validation belongs to the Gateway, also for its ListenerSets' listeners.
-pub struct Frontend<'a> {
-    pub gateway: &'a Id,
-    pub spec: Option<&'a GatewayTlsFrontend>,
 }
 
 pub fn listener_id(owner: &Id, name: &str) -> ListenerId {
@@ -72,7 +66,7 @@ pub fn translate(view: &View, owner: &Id, index: usize, spec: &GatewayListeners,
         if protocol == Protocol::Https && is_passthrough(spec) {
             return Err(unsupported("tls.mode: HTTPS always terminates; use protocol TLS to pass through".to_owned()));
         }
-        let terminates = matches!(protocol, Protocol::Https | Protocol::TlsTerminate);
+        let terminates = protocol.terminates_tls();
         let certificates =
             if terminates { certificates(view, owner, spec, &field, &mut unresolved) } else { Vec::new() };
         let client_validation =
@@ -174,46 +168,4 @@ fn certificates(
         certificate.map_err(|problem| unresolved.push(problem.at(&format!("{field}[{index}]")))).ok()
     };
     references.iter().map(|to| secret_reference!(to)).enumerate().filter_map(resolve).collect()
-}
-
-impl Frontend<'_> {
-    fn validation(
-        &self,
-        view: &View,
-        port: u16,
-        unresolved: &mut Vec<Problem>,
-    ) -> Result<Option<ClientValidation>, Problem> {
-        let Some(spec) = self.spec else { return Ok(None) };
-        // The default's and a port's are two types of one shape.
-        let (field, validation) =
-            match spec.per_port.iter().flatten().zip(0..).find(|(entry, _)| entry.port == i32::from(port)) {
-                Some((entry, index)) => {
-                    (format!("spec.tls.frontend.perPort[{index}].tls"), json!(entry.tls.validation))
-                }
-                None => ("spec.tls.frontend.default".to_owned(), json!(spec.default.validation)),
-            };
-        if validation.is_null() {
-            return Ok(None);
-        }
-        let field = format!("{field}.validation.caCertificateRefs");
-        let mut ca_pem = String::new();
-        for (index, to) in items(&validation["caCertificateRefs"]).iter().enumerate() {
-            let (group, kind, name) = (text(&to["group"]), text(&to["kind"]), text(&to["name"]));
-            let to = tls::Reference { group, kind, namespace: to["namespace"].as_str(), name };
-            match tls::ca_bundle(view, self.gateway, &to, "InvalidCACertificateKind") {
-                Ok(pem) => ca_pem.push_str(&pem),
-                Err(problem) => unresolved.push(problem.at(&format!("{field}[{index}]"))),
-            }
-        }
-        if ca_pem.is_empty() {
-            return Err(Problem::new("NoValidCACertificate", format!("{field} of the Gateway: none is valid")));
-        }
-        Ok(Some(ClientValidation { ca_pem, insecure_fallback: validation["mode"] == "AllowInsecureFallback" }))
-    }
-
-    pub fn has_insecure_fallback(&self) -> bool {
-        let spec = json!(self.spec);
-        let per_port = items(&spec["perPort"]).iter().map(|entry| &entry["tls"]);
-        per_port.chain([&spec["default"]]).any(|tls| tls["validation"]["mode"] == "AllowInsecureFallback")
-    }
 }

@@ -53,8 +53,23 @@ pub fn certificate(view: &View, from: &Id, to: &Reference, invalid: &'static str
     Ok(Certificate { name: id.key.to_string(), chain_pem, key_pem: Sensitive(key_pem), not_after })
 }
 
-pub fn ca_bundle(view: &View, from: &Id, to: &Reference, wrong_kind: &'static str) -> Result<String, Problem> {
-    ca_bundle_in(view, &target(view, from, to, &[Kind::ConfigMap, Kind::Secret], wrong_kind)?)
+/// The bundles of the list at `field`, joined, and a problem for each reference that gives none.
+pub fn ca_bundles<'a>(
+    view: &View,
+    from: &Id,
+    references: impl Iterator<Item = Reference<'a>>,
+    field: &str,
+    wrong_kind: &'static str,
+) -> (String, Vec<Problem>) {
+    let (mut joined, mut problems) = (String::new(), Vec::new());
+    for (index, to) in references.enumerate() {
+        let id = target(view, from, &to, &[Kind::ConfigMap, Kind::Secret], wrong_kind);
+        match id.and_then(|id| ca_bundle_in(view, &id)) {
+            Ok(pem) => joined += &pem,
+            Err(problem) => problems.push(problem.at(&format!("{field}[{index}]"))),
+        }
+    }
+    (joined, problems)
 }
 
 pub fn ca_bundle_in(view: &View, id: &Id) -> Result<String, Problem> {

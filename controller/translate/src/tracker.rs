@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Id, Kind,
+    Id,
     view::{Fact, Unit},
 };
 
@@ -42,7 +42,9 @@ impl Tracker {
         let Some(mut reads) = reads else { return };
         reads.retain(|fact| self.readers.entry(fact.clone()).or_default().insert(unit.clone()));
         for fact in &reads {
-            if let Fact::Object(id @ Id { kind: Kind::Secret | Kind::ConfigMap, .. }) = fact {
+            if let Fact::Object(id) = fact
+                && id.kind.is_data()
+            {
                 self.wanted.insert(id.clone());
             }
         }

@@ -20,6 +20,7 @@ use crate::{
     provision::{Health, HostPod, Outcome},
     route::Footprint,
     store::{Index, Store},
+    tally::Tally,
 };
 
 /// One piece of the work. The order is the order in which they run: a unit reads only the results of earlier ones.
@@ -68,34 +69,6 @@ pub struct Derived {
     pub attached_routes: Tally<ObjectKey, ListenerId>,
     /// For each Service or WasmApp, the Gateways whose routes lead to it, and by which port.
     pub users: Tally<Id, (ObjectKey, BackendKey)>,
-}
-
-/// Counts of items in groups. An item that is not there counts zero.
-pub struct Tally<G, I>(HashMap<G, BTreeMap<I, u32>>);
-
-impl<G, I> Default for Tally<G, I> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<G: Clone + Eq + std::hash::Hash, I: Clone + Ord> Tally<G, I> {
-    pub fn count(&self, group: &G, item: &I) -> u32 {
-        self.0.get(group).and_then(|items| items.get(item)).copied().unwrap_or(0)
-    }
-
-    /// Returns whether the item came or went.
-    pub fn add(&mut self, group: &G, item: &I, change: i32) -> bool {
-        let before = self.count(group, item);
-        let after = before.saturating_add_signed(change);
-        let items = self.0.entry(group.clone()).or_default();
-        if after > 0 {
-            items.insert(item.clone(), after);
-        } else if items.remove(item).is_some() && items.is_empty() {
-            self.0.remove(group);
-        }
-        (before == 0) != (after == 0)
-    }
 }
 
 pub struct View<'a> {
@@ -200,6 +173,6 @@ impl<'a> View<'a> {
     /// The Gateways that lead to a Service or WasmApp.
     pub fn users(&self, backend: &Id) -> impl Iterator<Item = &'a ObjectKey> + use<'a> {
         self.note(Fact::Users(backend.clone()));
-        self.derived.users.0.get(backend).into_iter().flatten().map(|((gateway, _), _)| gateway)
+        self.derived.users.items(backend).map(|(gateway, _)| gateway)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Hostname, is_default};
+use crate::{Hostname, Sensitive, is_default};
 
 /// Listeners that share a [`Port`] have distinct hostnames, and are all `Http` or all of the TLS-based protocols.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,14 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    pub fn is_http(self) -> bool {
+        matches!(self, Self::Http | Self::Https)
+    }
+
+    pub fn terminates_tls(self) -> bool {
+        matches!(self, Self::Https | Self::TlsTerminate)
+    }
+
     pub fn transport(self) -> Transport {
         if self == Self::Udp { Transport::Udp } else { Transport::Tcp }
     }
@@ -94,14 +102,4 @@ pub struct ClientValidation {
     /// A client with no certificate, or a bad one, is let in as well.
     #[serde(default, skip_serializing_if = "is_default")]
     pub insecure_fallback: bool,
-}
-
-/// Text that `Debug` never shows.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Sensitive(pub String);
-
-impl fmt::Debug for Sensitive {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<redacted>")
-    }
 }

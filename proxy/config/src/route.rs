@@ -137,6 +137,23 @@ pub enum Target {
     Invalid,
 }
 
+impl Route {
+    /// Those that resolve, once for each reference.
+    pub fn backends(&self) -> impl Iterator<Item = &BackendId> {
+        self.rules.iter().flat_map(|rule| &rule.backends).filter_map(BackendRef::backend)
+    }
+}
+
+impl BackendRef {
+    /// `None` if it did not resolve.
+    pub fn backend(&self) -> Option<&BackendId> {
+        match &self.target {
+            Target::Service { backend } => Some(backend),
+            Target::Invalid => None,
+        }
+    }
+}
+
 /// `None` sets no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -14,11 +14,16 @@ pub struct Url {
     pub target: String,
 }
 
+/// The port of a URL that names none.
+pub fn usual_port(is_https: bool) -> u16 {
+    if is_https { 443 } else { 80 }
+}
+
 impl Url {
     /// As a `Host` header has it.
     pub fn authority(&self) -> String {
         let host = if self.host.contains(':') { format!("[{}]", self.host) } else { self.host.clone() };
-        if self.port == if self.is_https { 443 } else { 80 } { host } else { format!("{host}:{}", self.port) }
+        if self.port == usual_port(self.is_https) { host } else { format!("{host}:{}", self.port) }
     }
 }
 

@@ -1,6 +1,12 @@
 //! The thread that compiles changes and opens and closes ports, so that no worker ever waits for either.
 
-use std::{collections::BTreeMap, io, net::IpAddr, thread, time::Duration};
+use std::{
+    collections::BTreeMap,
+    io,
+    net::{IpAddr, SocketAddr},
+    thread,
+    time::Duration,
+};
 
 use portico_config::{
     BackendId, Delta, Port,
@@ -14,7 +20,8 @@ use tokio::{
 use crate::{
     Options, bind,
     snapshot::{Compiler, Snapshot},
-    worker::{Listening, Workers},
+    worker::Listening,
+    workers::Workers,
 };
 
 const REBIND_INTERVAL: Duration = Duration::from_millis(500);
@@ -56,7 +63,9 @@ pub fn spawn(
         next_bind: None,
         draining: false,
     };
+    let span = tracing::Span::current();
     thread::Builder::new().name("portico-control".to_owned()).spawn(|| {
+        let _entered = span.entered();
         match tokio::runtime::Builder::new_current_thread().enable_time().build() {
             Ok(runtime) => runtime.block_on(control.run(inbox)),
             Err(error) => tracing::error!(%error, "cannot start the control thread"),
@@ -121,13 +130,13 @@ impl Control {
             listening.close().await;
             tracing::info!(%port, "stopped listening");
         }
-        let mut unbound = Vec::new();
+        let (mut bound, mut unbound) = (Vec::new(), Vec::new());
         wanted.retain(|port| !self.listening.contains_key(port));
         for port in wanted {
             match self.listen(port).await {
-                Ok(listening) => {
+                Ok((listening, address)) => {
                     self.listening.insert(port, listening);
-                    tracing::info!(%port, "listening");
+                    bound.push((address, port.transport.as_str()));
                 }
                 Err(error) => unbound.push(Unbound { port, message: error.to_string() }),
             }
@@ -139,9 +148,15 @@ impl Control {
             }
             std::mem::replace(&mut report.unbound, unbound) != report.unbound
         });
+        // Only now, so that whoever waits for the first of these lines finds every port open.
+        for (address, transport) in bound {
+            tracing::info!("the proxy is listening on {address} ({transport})");
+        }
     }
 
-    async fn listen(&self, port: Port) -> io::Result<Listening> {
-        self.workers.listen(port, bind::bind(self.address, port)?).await
+    async fn listen(&self, port: Port) -> io::Result<(Listening, SocketAddr)> {
+        let socket = bind::bind(self.address, port)?;
+        let address = socket.local_addr()?.as_socket().ok_or(io::ErrorKind::AddrNotAvailable)?;
+        Ok((self.workers.listen(port, socket).await?, address))
     }
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use portico_config::{
-    BackendRef, Protocol, RouteKind, Target,
+    Protocol, RouteKind,
     matcher::{self, Found, host_of},
 };
 
@@ -166,29 +166,25 @@ async fn serve<'a>(
     let pinned = rule.session.as_ref().and_then(|settings| session::resume(settings, rule, chain.snapshot, head));
     chain.run(&rule.filters, preflight, &turn, head, &mut body).await?;
     let chosen = pinned.as_ref().map(|pinned| pinned.backend).or_else(|| turn.choose(&rule.backends));
-    let BackendRef { target, filters, .. } = chosen.ok_or(Refusal::InvalidBackend)?;
-    let preflight = chain.prepare(filters, head);
-    chain.run(filters, preflight, &turn, head, &mut body).await?;
+    let chosen = chosen.ok_or(Refusal::InvalidBackend)?;
+    let preflight = chain.prepare(&chosen.filters, head);
+    chain.run(&chosen.filters, preflight, &turn, head, &mut body).await?;
 
-    match target {
-        Target::Service { backend } => {
-            downstream.record.borrow_mut().chose(found, backend);
-            let call = Call {
-                http2: found.entry.route.kind == RouteKind::Grpc,
-                deadline: chain.deadline,
-                attempt_timeout_ms: rule.timeouts.backend_request_ms,
-                retry: rule.retry.as_ref(),
-                preferred: pinned.as_ref().map(|pinned| pinned.endpoint),
-                spread: policies.spread(client, head),
-                interim: downstream.interim,
-                ..Call::new(&downstream.client.worker, chain.snapshot, backend)?
-            };
-            let (mut response, endpoint) = call.send(head, body).await?;
-            if let Some(settings) = &rule.session {
-                session::keep(settings, pinned, endpoint, downstream.client, &mut response.headers);
-            }
-            Ok(response)
-        }
-        _ => Err(Refusal::InvalidBackend.into()),
+    let backend = chosen.backend().ok_or(Refusal::InvalidBackend)?;
+    downstream.record.borrow_mut().chose(found, backend);
+    let call = Call {
+        http2: found.entry.route.kind == RouteKind::Grpc,
+        deadline: chain.deadline,
+        attempt_timeout_ms: rule.timeouts.backend_request_ms,
+        retry: rule.retry.as_ref(),
+        preferred: pinned.as_ref().map(|pinned| pinned.endpoint),
+        spread: policies.spread(client, head),
+        interim: downstream.interim,
+        ..Call::new(&downstream.client.worker, chain.snapshot, backend)?
+    };
+    let (mut response, endpoint) = call.send(head, body).await?;
+    if let Some(settings) = &rule.session {
+        session::keep(settings, pinned, endpoint, downstream.client, &mut response.headers);
     }
+    Ok(response)
 }

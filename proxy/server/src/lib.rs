@@ -21,6 +21,7 @@ mod http1;
 mod http2;
 mod ingress;
 mod input;
+mod lock;
 mod message;
 mod policy;
 mod proxy;
@@ -35,8 +36,10 @@ mod udp;
 mod upstream;
 mod wire;
 mod worker;
+mod workers;
 
 pub use apps::{AppBody, AppFailure, AppHost, BrokenBody, HostedApp};
 pub use bind::bind;
+pub use lock::lock;
 pub use proxy::{Options, Proxy, Stats, default_threads};
 pub use telemetry::{LATENCY_BOUNDS_MS, Metrics, OUTCOMES, Traffic};

@@ -12,7 +12,8 @@ use crate::{
     control::{self, Command},
     snapshot::Snapshot,
     telemetry::{Metrics, Telemetry},
-    worker::{FLUSH_TIME, Workers},
+    worker::FLUSH_TIME,
+    workers::Workers,
 };
 
 const MAX_DEFAULT_THREADS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(7);
@@ -45,7 +46,7 @@ pub struct Stats {
 }
 
 impl Proxy {
-    /// Spawns the threads. Nothing listens until a config says so.
+    /// Spawns the threads. Nothing listens until a config says so. What it logs of its config is in the caller's span.
     pub fn start(options: Options) -> io::Result<Self> {
         raise_descriptor_limit();
         let census = Arc::new(Census::new(options.threads));

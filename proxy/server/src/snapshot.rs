@@ -9,12 +9,16 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 pub use compile::Compiler;
 pub use listener::{Listener, PortKind};
 use portico_config::{
-    BackendId, Port, Settings, Transport,
+    BackendId, BackendRef, Port, Rule, Settings, Transport,
     matcher::{PolicyIndex, RouteIndex, SharedMap, shared_map},
 };
 pub use route::{RouteState, Turn};
 
-use crate::{policy::PolicyState, timer::millis, upstream::Backend};
+use crate::{
+    policy::PolicyState,
+    timer::millis,
+    upstream::{Backend, EndpointKey},
+};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -59,6 +63,12 @@ impl Snapshot {
 
     pub fn backend(&self, id: &BackendId) -> Option<&Arc<Backend>> {
         self.backends.get(id)
+    }
+
+    /// The first of a rule's backends that has this endpoint, whatever its weight.
+    pub fn backend_with<'a>(&self, rule: &'a Rule, endpoint: EndpointKey) -> Option<&'a BackendRef> {
+        let has_it = |to: &&BackendRef| to.backend().and_then(|id| self.backend(id)?.endpoint(endpoint)).is_some();
+        rule.backends.iter().find(has_it)
     }
 }
 

@@ -9,7 +9,7 @@ mod trace;
 use std::{
     collections::BTreeMap,
     sync::{
-        Mutex, PoisonError,
+        Mutex,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -19,7 +19,7 @@ pub use otlp::{Exporter, collector};
 
 pub use record::Record;
 
-use crate::snapshot::Snapshot;
+use crate::{lock, snapshot::Snapshot};
 
 /// What the threads of one proxy share.
 #[derive(Default)]
@@ -46,14 +46,14 @@ pub struct Metrics {
 
 impl Telemetry {
     pub fn count_own(&self, reason: &'static str) {
-        *self.own_answers.lock().unwrap_or_else(PoisonError::into_inner).entry(reason).or_default() += 1;
+        *lock(&self.own_answers).entry(reason).or_default() += 1;
     }
 
     pub fn metrics(&self, snapshot: &Snapshot) -> Metrics {
         let routed = snapshot.routes.entries().flat_map(|entry| entry.state.counts.read(&entry.id));
         Metrics {
             traffic: routed.chain(self.unrouted.read(None, None)).collect(),
-            own_answers: self.own_answers.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            own_answers: lock(&self.own_answers).clone(),
             certificate_expiry: BTreeMap::clone(&snapshot.certificate_expiry),
             dropped_log_lines: self.access_log.dropped.load(Relaxed),
             dropped_spans: self.dropped_spans.load(Relaxed),

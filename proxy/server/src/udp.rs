@@ -13,7 +13,7 @@ use std::{
 };
 
 use lru::LruCache;
-use portico_config::{Host, Port, Target};
+use portico_config::{Host, Port};
 use socket::{Listener, Peer};
 use socket2::{SockRef, Socket};
 use tokio::{
@@ -161,13 +161,7 @@ impl Session {
             return false;
         };
         let policies = Policies::of(&snapshot.policies, &listener.id, Some((&route.entry.id, route.rule_index)));
-        policies.check_access(peer.address.ip()).is_ok()
-            && route.rule.backends.iter().any(|candidate| match &candidate.target {
-                Target::Service { backend } => {
-                    snapshot.backend(backend).is_some_and(|found| found.endpoint(endpoint.key).is_some())
-                }
-                _ => false,
-            })
+        policies.check_access(peer.address.ip()).is_ok() && snapshot.backend_with(route.rule, endpoint.key).is_some()
     }
 }
 

@@ -1,11 +1,10 @@
-//! The threads that carry traffic. Each has its own event loop, snapshot and pools, and waits for no other.
+//! A thread that carries traffic. It has its own event loop, snapshot and pools, and waits for no other.
 
 use std::{
     cell::{Cell, RefCell},
     io,
     rc::Rc,
     sync::Arc,
-    thread,
     time::Duration,
 };
 
@@ -14,7 +13,6 @@ use portico_config::{BackendId, Port, Transport, stream::Report};
 use socket2::Socket;
 use tokio::{
     net::TcpStream,
-    runtime::{Builder, LocalOptions},
     sync::{mpsc, oneshot, watch},
     task::spawn_local,
 };
@@ -36,7 +34,7 @@ const EXPORT_INTERVAL: Duration = Duration::from_millis(500);
 /// For the last spans and lines of the access log.
 pub const FLUSH_TIME: Duration = Duration::from_secs(1);
 
-enum Command {
+pub enum Command {
     Swap(Box<Snapshot>, oneshot::Sender<()>),
     Listen(Port, Socket, oneshot::Sender<io::Result<Listening>>),
     Serve(std::net::TcpStream, Accepted),
@@ -45,10 +43,7 @@ enum Command {
     Stop,
 }
 
-type Inboxes = Arc<[mpsc::UnboundedSender<Command>]>;
-
-/// The control thread's hold on the workers. Dropping it stops them.
-pub struct Workers(Inboxes);
+pub type Inboxes = Arc<[mpsc::UnboundedSender<Command>]>;
 
 /// A port that a worker serves.
 pub struct Listening {
@@ -71,75 +66,6 @@ pub struct Worker {
     draining: Cell<bool>,
 }
 
-impl Workers {
-    pub fn spawn(census: &Arc<Census>, telemetry: &Arc<Telemetry>) -> io::Result<Self> {
-        let (senders, inboxes): (Vec<_>, Vec<_>) = (0..census.workers()).map(|_| mpsc::unbounded_channel()).unzip();
-        let workers = Self(senders.into());
-        for (index, inbox) in inboxes.into_iter().enumerate() {
-            let (census, telemetry, peers) = (census.clone(), telemetry.clone(), workers.0.clone());
-            let (failed, failure) = std::sync::mpsc::channel();
-            thread::Builder::new().name(format!("portico-{index}")).spawn(
-                move || match Builder::new_current_thread().enable_all().build_local(LocalOptions::default()) {
-                    Ok(runtime) => {
-                        drop(failed);
-                        runtime.block_on(Worker::new(index, census, telemetry, peers).run(inbox));
-                        runtime.shutdown_background();
-                    }
-                    Err(error) => drop(failed.send(error)),
-                },
-            )?;
-            if let Ok(error) = failure.recv() {
-                return Err(error);
-            }
-        }
-        Ok(workers)
-    }
-
-    pub async fn swap(&self, snapshot: &Snapshot) {
-        let swap = |worker: &mpsc::UnboundedSender<_>| {
-            let (done, wait) = oneshot::channel();
-            let _ = worker.send(Command::Swap(Box::new(snapshot.clone()), done));
-            wait
-        };
-        futures_util::future::join_all(self.0.iter().map(swap)).await;
-    }
-
-    pub async fn listen(&self, port: Port, socket: Socket) -> io::Result<Listening> {
-        let (done, wait) = oneshot::channel();
-        if let Some(worker) = self.0.get(usize::from(port.number) % self.0.len()) {
-            let _ = worker.send(Command::Listen(port, socket, done));
-        }
-        wait.await.map_err(io::Error::other)?
-    }
-
-    pub fn fetch(&self, fetcher: Fetcher, reports: watch::Sender<Report>) {
-        if let Some(worker) = self.0.first() {
-            let _ = worker.send(Command::Fetch(Box::new(fetcher), reports));
-        }
-    }
-
-    pub fn drain(&self) {
-        self.tell_all(|| Command::Drain);
-    }
-
-    pub async fn stop(self) {
-        self.tell_all(|| Command::Stop);
-        futures_util::future::join_all(self.0.iter().map(mpsc::UnboundedSender::closed)).await;
-    }
-
-    fn tell_all(&self, command: impl Fn() -> Command) {
-        for worker in self.0.iter() {
-            let _ = worker.send(command());
-        }
-    }
-}
-
-impl Drop for Workers {
-    fn drop(&mut self) {
-        self.tell_all(|| Command::Stop);
-    }
-}
-
 impl Listening {
     /// Returns once the port is free.
     pub async fn close(self) {
@@ -149,7 +75,7 @@ impl Listening {
 }
 
 impl Worker {
-    fn new(index: usize, census: Arc<Census>, telemetry: Arc<Telemetry>, peers: Inboxes) -> Rc<Self> {
+    pub fn new(index: usize, census: Arc<Census>, telemetry: Arc<Telemetry>, peers: Inboxes) -> Rc<Self> {
         Rc::new(Self {
             index,
             census,
@@ -189,7 +115,7 @@ impl Worker {
         drain
     }
 
-    async fn run(self: Rc<Self>, mut inbox: mpsc::UnboundedReceiver<Command>) {
+    pub async fn run(self: Rc<Self>, mut inbox: mpsc::UnboundedReceiver<Command>) {
         spawn_local(self.clone().sweep());
         spawn_local(self.clone().export());
         while let Some(command) = inbox.recv().await {

@@ -19,13 +19,8 @@ mod output;
 mod reply;
 mod scheduler;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use code::CodeSource;
 pub use compiler::compiler_main;
 pub use host::{Host, HostOptions};
 
-/// One request's panic must not fail every later one.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use portico_server::lock;

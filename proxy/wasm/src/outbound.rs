@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use http::{Method, Request, Response, Uri, uri::Scheme};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
 use hyper_util::rt::TokioIo;
-use portico_config::{Egress, OutboundHost};
+use portico_config::{Egress, OutboundHost, usual_port};
 use rustls::{ClientConfig, RootCertStore, pki_types::ServerName};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -76,7 +76,7 @@ impl Outbound {
         let authority = uri.authority().filter(|authority| !authority.as_str().contains('@'));
         let host = authority.ok_or(Error::HttpRequestUriInvalid)?.host();
         let is_https = uri.scheme() == Some(&Scheme::HTTPS);
-        let port = uri.port_u16().unwrap_or(if is_https { 443 } else { 80 });
+        let port = uri.port_u16().unwrap_or(usual_port(is_https));
         if !self.spec.allowed_hosts.iter().any(|allowed| allowed.allows(is_https, host, port)) {
             let origin = format!("{}://{host}:{port}", uri.scheme_str().unwrap_or_default());
             self.spec.log.warn("a request was denied", &format!("{origin} is not in allowedOutboundHosts"));

@@ -70,6 +70,9 @@ spec:
                     nullable: true
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - message: "set allow or deny; allow: [] lets nobody in"
+                  rule: has(self.allow) || has(self.deny)
               backendProxyProtocol:
                 description: "The PROXY header that the backends of TCP and TLS routes are sent. Default: Disabled."
                 enum:

@@ -24,7 +24,6 @@ use crate::{
 
 /// Many variables can name one large Secret, and each proxy is sent them all.
 const MAX_ENV_BYTES: usize = 256 << 10;
-const DEFAULT_LIMITS: Limits = Limits { memory_bytes: 128 << 20, timeout_ms: 30_000, concurrency: 100 };
 
 #[derive(PartialEq)]
 pub(crate) struct App {
@@ -65,7 +64,7 @@ pub(crate) fn translate(view: &View, key: &ObjectKey) -> Option<(App, Code)> {
         awaits_code: false,
         env: Vec::new(),
         allowed_outbound_hosts: Vec::new(),
-        limits: DEFAULT_LIMITS,
+        limits: Limits::default(),
     };
     let checked = input.spec.as_ref().map_err(Clone::clone).and_then(|spec| check(view, spec, &mut app).map(|()| spec));
     app.refusal = checked.as_ref().err().map(|message| Problem::new("Invalid", message));
@@ -98,7 +97,7 @@ pub(crate) fn translate(view: &View, key: &ObjectKey) -> Option<(App, Code)> {
 
 fn check(view: &View, spec: &WasmAppSpec, app: &mut App) -> Result<(), String> {
     code::check(view, &spec.source)?;
-    app.limits = Limits::of(spec.limits.as_ref(), DEFAULT_LIMITS).map_err(|error| format!("spec.limits.{error}"))?;
+    app.limits = Limits::of(spec.limits.as_ref(), Limits::default()).map_err(|error| format!("spec.limits.{error}"))?;
     for (index, host) in spec.allowed_outbound_hosts.iter().flatten().enumerate() {
         OutboundHost::parse(host).map_err(|error| format!("spec.allowedOutboundHosts[{index}]: {error}"))?;
         app.allowed_outbound_hosts.push(host.clone());

@@ -1,14 +1,18 @@
 //! Durations, address ranges and URLs, from their text.
 
 use ipnet::IpNet;
-use portico_config::Url;
-use portico_crds::Cidr;
+use portico_config::{Url, usual_port};
+use portico_crds::{Cidr, Duration};
 
 use super::Decoded;
 
 pub fn milliseconds(duration: &str) -> Decoded<u64> {
     let parsed = duration.parse::<gateway_api::Duration>().ok().and_then(|parsed| parsed.as_millis().try_into().ok());
     parsed.ok_or_else(|| format!("{duration:?} is not a duration such as 500ms or 1m30s"))
+}
+
+pub fn duration(field: &str, duration: Option<Duration>, default_ms: u64) -> Decoded<u64> {
+    duration.map_or(Ok(default_ms), |text| milliseconds(&text.0).map_err(|error| format!("{field}: {error}")))
 }
 
 /// Addresses are compared in their IPv4 form where they have one, so a range of mapped addresses is turned into that.
@@ -30,13 +34,7 @@ pub fn url(field: &str, text: &str) -> Decoded<Url> {
         let authority =
             uri.authority().filter(|authority| !authority.as_str().contains('@') && !authority.host().is_empty())?;
         let has_port = authority.as_str() != authority.host();
-        let port = if has_port {
-            authority.port_u16().filter(|port| *port > 0)?
-        } else if is_https {
-            443
-        } else {
-            80
-        };
+        let port = if has_port { authority.port_u16().filter(|port| *port > 0)? } else { usual_port(is_https) };
         let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
         Some(Url {
             is_https,

@@ -2,6 +2,7 @@
 
 mod layer;
 mod overrides;
+mod pool;
 mod provenance;
 mod proxy;
 pub mod record;
@@ -10,9 +11,10 @@ pub mod strategic;
 mod wasm;
 
 use gateway_api::experimental::gateways::GatewaySpec;
+pub use pool::{Pool, Scale};
 use portico_crds::{GatewayClassParametersSpec, GatewayParametersSpec};
 pub use provenance::{Provenance, provenance};
-pub use resolve::{Pool, Resolved, Scale, resolve};
+pub use resolve::{Resolved, resolve};
 use serde::{Deserialize, Serialize};
 pub use wasm::Limits;
 

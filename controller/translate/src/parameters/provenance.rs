@@ -6,7 +6,7 @@ use portico_crds::Workload;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Candidate, Pool, Scale, layer, resolve};
+use super::{Candidate, Pool, Scale, layer, pool::stack};
 use crate::provision::Metadata;
 
 const DEFAULT: &str = "default";
@@ -30,7 +30,7 @@ pub fn provenance(Candidate { layers, resolved }: &Candidate, infrastructure: &M
     let service = both("service").map(|(name, layer)| (name, only_fields_of(&json!(resolved.service), layer)));
     found.extend(trace("service", json!({"type": resolved.service_type}), service));
     for pool in &resolved.pools {
-        found.extend(of_pool(pool, resolve::stack(layers, pool.name.as_deref()).1));
+        found.extend(of_pool(pool, stack(layers, pool.name.as_deref()).1));
     }
     let proxy = json!({
         "limits": {"maxHeaderSize": settings.max_header_bytes, "maxConnections": settings.max_connections},

@@ -3,8 +3,7 @@
 use portico_config::{AccessLogFormat, LogLevel, ProxyProtocol, Settings, Tracing};
 use portico_crds::{self as crds, Proxy, ProxyProtocolMode};
 
-use super::resolve::duration;
-use crate::input::{Decoded, ranges, url};
+use crate::input::{Decoded, duration, ranges, url};
 
 /// What depends on the Gateway is left empty: the name in its traces, and the ports of the PROXY protocol if unset.
 pub(super) fn settings(proxy: Proxy) -> Decoded<Settings> {

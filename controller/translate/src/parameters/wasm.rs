@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use portico_config::Egress;
+use portico_config::{App, Egress, Settings};
 use portico_crds::{AllowedNamespaces, AppLimits, FromNamespaces, Quantity, Registry};
 
 use super::{Layers, layer};
-use crate::input::{Decoded, milliseconds, ranges};
+use crate::input::{Decoded, duration, ranges};
 
 /// One page of wasm memory.
 const MIN_MEMORY_BYTES: f64 = 65_536.0;
@@ -33,10 +33,10 @@ impl Default for Wasm {
         Self {
             allowed_namespaces: AllowedNamespaces::default(),
             port_range: 20_000..=20_999,
-            memory_budget_bytes: 512 << 20,
+            memory_budget_bytes: Settings::default().wasm_memory_budget_bytes,
             max_limits: Limits { memory_bytes: 256 << 20, timeout_ms: 300_000, concurrency: 1000 },
             registries: Vec::new(),
-            egress: Egress { deny: Vec::new(), allow: Vec::new() },
+            egress: Egress::default(),
         }
     }
 }
@@ -74,15 +74,23 @@ impl Wasm {
     }
 }
 
+/// Those of an app that sets none.
+impl Default for Limits {
+    fn default() -> Self {
+        let App { memory_bytes, timeout_ms, concurrency, .. } = App::default();
+        Self { memory_bytes, timeout_ms, concurrency }
+    }
+}
+
 impl Limits {
     /// The error starts with the name of the limit.
     pub fn of(spec: Option<&AppLimits>, default: Self) -> Decoded<Self> {
         let spec = spec.cloned().unwrap_or_default();
-        let timeout = spec.timeout.map_or(Ok(default.timeout_ms), |timeout| milliseconds(&timeout.0));
+
         let limits = Self {
             memory_bytes: bytes(spec.memory.as_ref(), default.memory_bytes)
                 .map_err(|error| format!("memory: {error}"))?,
-            timeout_ms: timeout.map_err(|error| format!("timeout: {error}"))?,
+            timeout_ms: duration("timeout", spec.timeout, default.timeout_ms)?,
             concurrency: spec.concurrency.unwrap_or(default.concurrency),
         };
         match limits {

@@ -10,7 +10,7 @@ use portico_crds::{
 
 use crate::{
     Id, Kind,
-    input::{Decoded, milliseconds, ranges, route::header_name, url},
+    input::{Decoded, duration, ranges, route::header_name, url},
     status::Problem,
     tls,
     view::View,
@@ -71,13 +71,16 @@ pub fn lower(view: &View, id: &Id, spec: &TrafficPolicySpec) -> Result<Policy, F
 }
 
 fn access(spec: &crds::Access) -> Decoded<Restriction> {
+    // An `allow:` with nothing after it arrives as no field, and must not let everyone in.
+    if spec.allow.is_none() && spec.deny.is_none() {
+        return Err("spec.access: set allow or deny; allow: [] lets nobody in".to_owned());
+    }
     let allow = spec.allow.as_deref().map(|allow| ranges("spec.access.allow", Some(allow))).transpose()?;
     Ok(Restriction::Access(Access { allow, deny: ranges("spec.access.deny", spec.deny.as_deref())? }))
 }
 
 fn rate_limit(spec: &crds::RateLimit) -> Decoded<Restriction> {
-    let per_ms = spec.per.as_ref().map_or(Ok(1000), |per| milliseconds(&per.0));
-    match (spec.requests, per_ms.map_err(|error| format!("spec.rateLimit.per: {error}"))?) {
+    match (spec.requests, duration("spec.rateLimit.per", spec.per.clone(), 1000)?) {
         (0, _) => Err("spec.rateLimit.requests: it must be at least 1".to_owned()),
         (_, 0) => Err("spec.rateLimit.per: it must be more than 0s".to_owned()),
         (requests, per_ms) => {
@@ -132,16 +135,19 @@ fn jwt(view: &View, id: &Id, spec: &crds::Jwt) -> Result<Restriction, Fault> {
 fn keys(view: &View, policy: &Id, spec: &crds::Jwks) -> Result<KeySource, Fault> {
     match (&spec.uri, &spec.config_map) {
         (Some(uri), None) => {
-            let (url, mut ca_pem) = (url("spec.jwt.jwks.uri", uri)?, None::<String>);
-            for (index, to) in spec.ca_certificate_refs.iter().flatten().enumerate() {
-                let (group, kind) =
-                    (to.group.as_deref().unwrap_or_default(), to.kind.as_deref().unwrap_or("ConfigMap"));
-                let to = tls::Reference { group, kind, namespace: to.namespace.as_deref(), name: &to.name };
-                let bundle = tls::ca_bundle(view, policy, &to, "InvalidKind");
-                let field = format!("spec.jwt.jwks.caCertificateRefs[{index}]");
-                *ca_pem.get_or_insert_default() += &bundle.map_err(|problem| Fault::Reference(problem.at(&field)))?;
+            let url = url("spec.jwt.jwks.uri", uri)?;
+            let references = spec.ca_certificate_refs.iter().flatten().map(|to| tls::Reference {
+                group: to.group.as_deref().unwrap_or_default(),
+                kind: to.kind.as_deref().unwrap_or("ConfigMap"),
+                namespace: to.namespace.as_deref(),
+                name: &to.name,
+            });
+            let (pem, unresolved) =
+                tls::ca_bundles(view, policy, references, "spec.jwt.jwks.caCertificateRefs", "InvalidKind");
+            match Problem::summary(&unresolved) {
+                Some(problem) => Err(Fault::Reference(problem)),
+                None => Ok(KeySource::Remote { url, ca_pem: Some(pem).filter(|pem| !pem.is_empty()) }),
             }
-            Ok(KeySource::Remote { url, ca_pem })
         }
         (None, Some(to)) => {
             let id = Kind::ConfigMap.of(&policy.key.sibling(to.name.as_str()));

@@ -1,6 +1,6 @@
 //! What a policy's target stands for on each Gateway.
 
-use portico_config::{Protocol, Scope};
+use portico_config::Scope;
 
 use crate::{Kind, ObjectKey, input::TrafficTarget, listener::Listener, route::route_id, view::View};
 
@@ -25,7 +25,7 @@ fn of_route<'a>(view: &View<'a>, TrafficTarget { id, section }: &TrafficTarget) 
         gateway,
         scopes: vec![rule.map_or(Scope::Route(route_id(id)), |rule| Scope::Rule(route_id(id), rule))],
         lacks_section: section.is_some() && rule.is_none(),
-        is_stream: !matches!(id.kind, Kind::HttpRoute | Kind::GrpcRoute),
+        is_stream: !id.kind.is_http_route(),
     };
     view.gateways_of(id).map(reach).collect()
 }
@@ -43,9 +43,7 @@ fn of_listeners<'a>(view: &View<'a>, TrafficTarget { id, section }: &TrafficTarg
         (None, Kind::Gateway) => Scope::Gateway,
         (None, _) => Scope::ListenerSet,
     };
-    let is_stream = |listener: &&Listener| {
-        listener.binding.is_some_and(|(_, protocol)| !matches!(protocol, Protocol::Http | Protocol::Https))
-    };
+    let is_stream = |listener: &&Listener| listener.binding.is_some_and(|(_, protocol)| !protocol.is_http());
     Some(Reach {
         gateway,
         scopes: listeners.iter().map(|listener| scope(listener.slot.id.clone())).collect(),

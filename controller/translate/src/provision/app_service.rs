@@ -1,38 +1,9 @@
-//! The pods that host a Gateway's apps, and the Service that leads to one app on them.
+//! An app's own Service, which leads to it on the pods that host it.
 
-use std::net::IpAddr;
-
-use portico_config::stream::Report;
 use serde_json::{Value, json};
 
 use super::{Attempt, Manifest, Provision, Step, drift, live::Live, metadata, names};
-use crate::{
-    Id, Kind, ObjectKey, app,
-    gateway::Gateway,
-    input::{Object, text},
-    view::View,
-};
-
-#[derive(PartialEq)]
-pub struct HostPod {
-    pub name: String,
-    pub address: Option<IpAddr>,
-    pub is_ready: bool,
-    pub report: Report,
-}
-
-/// Less those that are leaving.
-pub fn hosts(view: &View, key: &ObjectKey) -> Option<Vec<HostPod>> {
-    let role = view.gateway(key)?.hosting.role();
-    let live = Live::of(view, &Kind::Gateway.of(key), None, None);
-    let pods = live.pods.iter().filter(|pod| pod.has_role(role) && !pod.is_deleting()).map(|pod| HostPod {
-        name: pod.id().key.name.to_string(),
-        address: text(&pod.json["status"]["podIP"]).parse().ok(),
-        is_ready: pod.is_ready_pod(),
-        report: pod.report(),
-    });
-    Some(pods.collect())
-}
+use crate::{Id, Kind, ObjectKey, app, gateway::Gateway, input::Object, view::View};
 
 pub fn translate(view: &View, id: &Id) -> Option<Provision> {
     let (object, input) = app::input(view, &id.key).filter(|(object, _)| !object.deleting)?;

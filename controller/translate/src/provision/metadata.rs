@@ -38,6 +38,11 @@ pub fn controller_label(controller_name: &str) -> String {
     names::label_value(controller_name)
 }
 
+/// Selects the objects that one installation has made.
+pub fn controller_selector(controller_name: &str) -> String {
+    format!("{CONTROLLER_LABEL}={}", controller_label(controller_name))
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub struct Metadata {
     pub labels: Labels,

@@ -4,6 +4,7 @@ mod address;
 mod app_service;
 mod drift;
 mod health;
+mod hosts;
 mod live;
 mod metadata;
 pub(crate) mod names;
@@ -14,13 +15,13 @@ mod retire;
 mod service;
 mod workload;
 
-pub(crate) use app_service::{HostPod, hosts};
 pub use drift::APPLIED_ANNOTATION;
 pub(crate) use health::Health;
+pub(crate) use hosts::{HostPod, hosts};
 pub use live::Generated;
 use live::Live;
 pub(crate) use metadata::Metadata;
-pub use metadata::{CONTROLLER_LABEL, POOL_LABEL, REPORT_ANNOTATION, ROLE_LABEL, controller_label};
+pub use metadata::{POOL_LABEL, REPORT_ANNOTATION, ROLE_LABEL, controller_label, controller_selector};
 use portico_crds::Role;
 use serde_json::{Value, json};
 

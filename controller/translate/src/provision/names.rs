@@ -33,10 +33,13 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 pub fn is_label(name: &str) -> bool {
-    (1..=MAX_LABEL).contains(&name.len())
-        && !name.starts_with('-')
-        && !name.ends_with('-')
-        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+    name.len() <= MAX_LABEL && is_word(name)
+}
+
+/// A label of any length, as the parts of an object's name are.
+pub fn is_word(name: &str) -> bool {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    is_plain && !name.is_empty() && name.trim_matches('-') == name
 }
 
 /// `<gateway>-<class>[-<pool>]` where that could name a Service, else the start of it and a hash of all of it.

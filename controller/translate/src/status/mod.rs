@@ -134,6 +134,11 @@ impl Status {
         matches!(&self.body, Body::Route(parents) if parents.is_empty())
     }
 
+    /// An app on none of our Gateways does not: another controller may be hosting it.
+    pub fn needs_mending(&self) -> bool {
+        !matches!(&self.body, Body::App { parents, .. } if parents.is_empty()) && !self.problems().is_empty()
+    }
+
     /// Whether it, or a listener or rule of it, is not accepted.
     pub fn is_refused(&self) -> bool {
         self.groups().iter().any(|(_, conditions)| conditions.iter().any(Condition::is_refusal))

@@ -88,7 +88,15 @@ fn take(world: &mut World, mut step: Step) -> Outcome {
 }
 
 macro_rules! files {
-    ($($file:ident),*) => {$(
+    ($($file:ident),*) => {
+        #[test]
+        fn every_file_of_cases_is_run() {
+            let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/translate/cases")).unwrap();
+            let known = ["base.yaml", "forms.yaml", $(concat!(stringify!($file), ".yaml")),*];
+            let unknown = folder.map(|entry| entry.unwrap().file_name()).find(|name| !known.iter().any(|it| name == it));
+            assert_eq!(unknown, None);
+        }
+    $(
         #[test]
         fn $file() {
             let cases: BTreeMap<String, Vec<Step>> = world::yaml(include_str!(concat!("cases/", stringify!($file), ".yaml")));

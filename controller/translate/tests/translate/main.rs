@@ -7,5 +7,6 @@ mod features;
 mod golden;
 mod incremental;
 mod merge;
+mod problems;
 mod report;
 mod world;

@@ -4,6 +4,7 @@ use http::{Method, StatusCode};
 use portico_config::{
     Cors,
     matcher::{HeaderLookup, host_of},
+    usual_port,
 };
 
 use crate::message::{Headers, Own, RequestHead, Response};
@@ -95,6 +96,6 @@ fn split(origin: &str) -> Option<(&str, &str, u16)> {
     let (scheme, authority) = origin.split_once("://")?;
     match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
         Some((host, port)) => Some((scheme, host, port.parse().ok()?)),
-        None => Some((scheme, authority, if scheme.eq_ignore_ascii_case("https") { 443 } else { 80 })),
+        None => Some((scheme, authority, usual_port(scheme.eq_ignore_ascii_case("https")))),
     }
 }

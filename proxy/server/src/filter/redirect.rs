@@ -1,7 +1,7 @@
 //! The RequestRedirect filter.
 
 use http::StatusCode;
-use portico_config::{Redirect, matcher::host_of};
+use portico_config::{Redirect, matcher::host_of, usual_port};
 
 use super::rewrite::Original;
 use crate::{
@@ -19,7 +19,7 @@ pub fn respond(
     let host = settings.hostname.as_deref().or_else(|| str::from_utf8(head.authority()).ok());
     let host = host.and_then(host_of).filter(|host| !host.is_empty()).ok_or(Refusal::BadHost)?;
     // The spec takes the port from the filter, else from its scheme, else from the listener, and never from Host.
-    let well_known = if scheme == "https" { 443 } else { 80 };
+    let well_known = usual_port(scheme == "https");
     let port = settings.port.unwrap_or(if settings.scheme.is_some() { well_known } else { client.port });
     let port = if port == well_known { String::new() } else { format!(":{port}") };
     let target = settings.path.as_ref().map_or_else(|| head.target.clone(), |edit| original.edited(edit, head));

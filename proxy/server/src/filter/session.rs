@@ -4,7 +4,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use portico_config::{BackendRef, Rule, Session, SessionCarrier, Target};
+use portico_config::{BackendRef, Rule, Session, SessionCarrier};
 
 use crate::{
     connection::Client,
@@ -37,13 +37,7 @@ pub fn resume<'a>(settings: &Session, rule: &'a Rule, snapshot: &Snapshot, head:
     if is_over(started_ms, settings.absolute_timeout_ms) || is_over(used_ms, settings.idle_timeout_ms) {
         return None;
     }
-    let backend = rule.backends.iter().find(|candidate| match &candidate.target {
-        Target::Service { backend } => {
-            snapshot.backend(backend).is_some_and(|found| found.endpoint(endpoint).is_some())
-        }
-        _ => false,
-    })?;
-    Some(Pinned { backend, endpoint, started_ms })
+    Some(Pinned { backend: snapshot.backend_with(rule, endpoint)?, endpoint, started_ms })
 }
 
 /// Gives the client a token for the endpoint that answered, unless the one that it has will do.

@@ -146,10 +146,7 @@ impl Encoder {
         let mut suffix: &[u8] = b"";
         match (&mut self.framing, &frame) {
             // A body of another length than was announced would shift where the next message starts.
-            (Framing::Sized(owed), _) => {
-                *owed =
-                    owed.checked_sub(size as u64).filter(|&left| left == 0 || !is_end).ok_or(BodyError::Malformed)?;
-            }
+            (Framing::Sized(owed), _) => frame.count_against(owed)?,
             (Framing::Chunked, Frame::Trailers(trailers)) => {
                 out.extend_from_slice(b"0\r\n");
                 trailers.write_lines(out);

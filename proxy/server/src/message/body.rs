@@ -73,6 +73,13 @@ impl Frame {
     pub fn is_end(&self) -> bool {
         !matches!(self, Self::Data(_))
     }
+
+    /// Takes it off the bytes that are `owed` of a stated length, which the body must meet exactly.
+    pub fn count_against(&self, owed: &mut u64) -> Result<(), BodyError> {
+        let left = owed.checked_sub(self.data().len() as u64);
+        *owed = left.filter(|&left| left == 0 || !self.is_end()).ok_or(BodyError::Malformed)?;
+        Ok(())
+    }
 }
 
 impl Body {

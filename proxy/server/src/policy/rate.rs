@@ -2,7 +2,7 @@
 
 use std::{
     net::IpAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -12,6 +12,7 @@ use portico_config::{RateLimit, RequestKey, RouteId};
 
 use crate::{
     filter::Halt,
+    lock,
     message::{Refusal, RequestHead},
     timer::millis,
 };
@@ -71,7 +72,7 @@ impl Limiter {
     }
 
     fn windows(&self) -> MutexGuard<'_, Windows> {
-        self.windows.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.windows)
     }
 }
 

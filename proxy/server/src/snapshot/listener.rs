@@ -46,8 +46,7 @@ impl PortKind {
 
 impl Listener {
     pub(super) fn new(id: ListenerId, config: &portico_config::Listener) -> Self {
-        let terminates = matches!(config.protocol, Protocol::Https | Protocol::TlsTerminate);
-        let tls = terminates.then(|| Frontend::new(config)).transpose().unwrap_or_else(|error| {
+        let tls = config.protocol.terminates_tls().then(|| Frontend::new(config)).transpose().unwrap_or_else(|error| {
             tracing::warn!(listener = id.as_str(), %error, "the listener refuses every connection");
             None
         });

@@ -9,7 +9,7 @@ use std::{
 };
 
 use http::StatusCode;
-use portico_config::{BackendId, Route, RouteId, Target};
+use portico_config::{BackendId, Route, RouteId};
 
 pub const LATENCY_BOUNDS_MS: [u64; 11] = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 5000, 30_000];
 /// A request whose client left before there was a response, and then each class of status.
@@ -69,10 +69,8 @@ impl Counter {
 impl RouteCounts {
     pub fn new(route: &Route, old: Option<&Self>) -> Self {
         let mut backends: Vec<(BackendId, Counter)> = Vec::new();
-        for reference in route.rules.iter().flat_map(|rule| &rule.backends) {
-            if let Target::Service { backend } = &reference.target
-                && backends.iter().all(|(other, _)| other != backend)
-            {
+        for backend in route.backends() {
+            if backends.iter().all(|(other, _)| other != backend) {
                 backends.push((backend.clone(), old.and_then(|old| old.of(backend)).cloned().unwrap_or_default()));
             }
         }

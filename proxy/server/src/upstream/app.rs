@@ -148,8 +148,7 @@ impl Source for Download {
             None => Frame::Last(Bytes::new()),
         };
         if let Some(owed) = &mut self.owed {
-            let left = owed.checked_sub(frame.data().len() as u64);
-            *owed = left.filter(|&left| left == 0 || !frame.is_end()).ok_or(BodyError::Malformed)?;
+            frame.count_against(owed)?;
         }
         Poll::Ready(Ok(frame))
     }

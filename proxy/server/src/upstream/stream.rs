@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use portico_config::{Protocol, ProxyHeader, RouteId, Target};
+use portico_config::{Protocol, ProxyHeader, RouteId};
 
 use super::{Backend, Failure, Lease, MAX_ENDPOINTS_TRIED, Wishes};
 use crate::{
@@ -27,11 +27,8 @@ impl Destination {
         let found = snapshot.routes.find_stream(&listener.id, server_name).ok_or(Refusal::NoRoute)?;
         let policies = Policies::of(&snapshot.policies, &listener.id, Some((&found.entry.id, found.rule_index)));
         policies.check_access(client)?;
-        let backend = Turn::of(&found).and_then(|turn| match &turn.choose(&found.rule.backends)?.target {
-            Target::Service { backend } => snapshot.backend(backend).cloned(),
-            _ => None,
-        });
-        let backend = backend.ok_or(Refusal::InvalidBackend)?;
+        let chosen = Turn::of(&found).and_then(|turn| turn.choose(&found.rule.backends)?.backend());
+        let backend = chosen.and_then(|id| snapshot.backend(id).cloned()).ok_or(Refusal::InvalidBackend)?;
         Ok(Self { route: found.entry.id.clone(), backend, proxy_header: policies.backend_proxy_protocol() })
     }
 }

@@ -82,6 +82,10 @@ a mistake closes the route only if the policy restricts:
   - objects: {TrafficPolicy p: {spec: {maxRequestBody: null, jwt: {jwks: {uri: "https://a.test"}, claimsToHeaders: [{claim: sub, header: Host}]}}}}
     expect: {TrafficPolicy p /web/Accepted: "False Invalid: spec.jwt.claimsToHeaders[0].header: ...", policies: {default/p: {targets: *closed}}}
 
+an access list with neither list closes the route:
+  - objects: {TrafficPolicy p: {spec: {targetRefs: [*route], access: {allow: null}}}}
+    expect: {TrafficPolicy p /web/Accepted: "False Invalid: spec.access: set allow or deny...", policies: {default/p: {targets: *closed}}}
+
 a restriction that a TCP route cannot keep closes that route alone:
   - gateway: {listeners: [{name: http, protocol: HTTP, port: 80}, {name: tcp, protocol: TCP, port: 5432}]}
     objects:

@@ -1,0 +1,40 @@
+//! Listeners, backends and long lists, in a few words.
+
+use portico_config::{Backend, Host, Listener, Protocol, Security};
+
+/// Of a list that may be long.
+const MAX_SHOWN: usize = 3;
+
+pub fn abridged(list: &[impl ToString]) -> String {
+    let shown = list.iter().take(MAX_SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if list.len() > MAX_SHOWN { format!("{shown} and {} more", list.len() - MAX_SHOWN) } else { shown }
+}
+
+/// What stands behind a backend, or why its requests fail.
+pub fn describe_backend(backend: &Backend) -> Result<String, &'static str> {
+    let address = |endpoint: &portico_config::Endpoint| match &endpoint.host {
+        Host::Ip(ip) => std::net::SocketAddr::new(*ip, endpoint.port).to_string(),
+        Host::Name(name) => format!("{name}:{}", endpoint.port),
+    };
+    let shown = abridged(&backend.endpoints.iter().map(address).collect::<Vec<_>>());
+    match &backend.security {
+        Security::Invalid => Err("its WasmApp or BackendTLSPolicy is not accepted"),
+        _ if backend.app.is_some() => Ok("a wasm app in the proxy".to_owned()),
+        _ if shown.is_empty() => Err("it has no ready endpoint"),
+        Security::Plain => Ok(shown),
+        _ => Ok(format!("{shown}, over TLS")),
+    }
+}
+
+pub fn describe_listener(listener: &Listener) -> String {
+    let protocol = match listener.protocol {
+        Protocol::Http => "HTTP",
+        Protocol::Https => "HTTPS",
+        Protocol::TlsPassthrough => "TLS passthrough",
+        Protocol::TlsTerminate => "TLS",
+        Protocol::Tcp | Protocol::Unknown => "TCP",
+        Protocol::Udp => "UDP",
+    };
+    let host = listener.hostname.as_ref().map(|name| format!(", for {name}")).unwrap_or_default();
+    format!("{protocol} on port {}{host}", listener.port)
+}
