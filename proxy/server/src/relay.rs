@@ -46,7 +46,7 @@ impl Direction {
                 }
                 continue;
             }
-            match from.poll_fill(cx)? {
+            match from.poll_pour(cx, to)? {
                 Poll::Ready(0) => *self = Self::Ending,
                 Poll::Ready(_) => {}
                 Poll::Pending => {

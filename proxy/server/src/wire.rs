@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use bytes::{BufMut, BytesMut};
+use bytes::{Buf, BufMut, BytesMut};
 use socket2::SockRef;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
@@ -65,6 +65,26 @@ impl Wire {
 
     /// Reads more input, and says how much. Zero is the end of the stream.
     pub fn poll_fill(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        self.poll_read_through(cx, |_, _| Ok(()))
+    }
+
+    /// The same, but `to` is written what it takes at once, and only the rest becomes input. There must be none yet.
+    pub fn poll_pour(&mut self, cx: &mut Context<'_>, to: &mut Wire) -> Poll<io::Result<usize>> {
+        self.poll_read_through(cx, |cx, read| {
+            if !read.is_empty()
+                && let Poll::Ready(count) = Pin::new(to).poll_write(cx, read)?
+            {
+                if count == read.len() { read.clear() } else { read.advance(count) }
+            }
+            Ok(())
+        })
+    }
+
+    fn poll_read_through(
+        &mut self,
+        cx: &mut Context<'_>,
+        take: impl FnOnce(&mut Context<'_>, &mut BytesMut) -> io::Result<()>,
+    ) -> Poll<io::Result<usize>> {
         BUFFER.with_borrow_mut(|buffer| {
             if !buffer.try_reclaim(READ_BYTES) {
                 *buffer = BytesMut::with_capacity(READ_BYTES);
@@ -75,8 +95,10 @@ impl Wire {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
                 result => result?,
             };
+            // The buffer is the next connection's, so it is emptied after an error too.
+            let taken = take(cx, buffer);
             self.input.absorb(buffer);
-            Poll::Ready(Ok(count))
+            Poll::Ready(taken.map(|()| count))
         })
     }
 

@@ -1,8 +1,8 @@
 //! TCP and UDP routes.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
-use tokio::{io::AsyncWriteExt, net::UdpSocket};
+use tokio::{io::AsyncWriteExt, net::UdpSocket, time::timeout};
 
 use crate::rig::*;
 
@@ -55,6 +55,22 @@ async fn tcp_lets_the_server_speak_first_and_passes_a_half_close_on() {
         drop(backend);
         assert_eq!(client.rest().await, "bye");
     }
+}
+
+#[tokio::test]
+async fn tcp_keeps_every_byte_in_order_for_a_reader_that_falls_behind() {
+    let (gateway, server) = (Gateway::start(1), RawServer::start().await);
+    attach(&gateway, "tcp", Protocol::Tcp, RouteKind::Tcp, &[server.address]).await;
+    let (mut client, mut backend) = (gateway.raw().await, server.accept().await);
+    let mut sent = String::new();
+    // Until the buffers on the way are full, and the proxy has had to hold something back.
+    for first in (0..100_000_000).step_by(10_000) {
+        let piece: String = (first..first + 10_000).map(|number| format!("{number} ")).collect();
+        let Ok(count) = timeout(Duration::from_millis(200), client.0.write(piece.as_bytes())).await else { break };
+        sent += &piece[..count.unwrap()];
+    }
+    client.0.shutdown().await.unwrap();
+    assert!(backend.rest().await == sent, "of {} bytes, some were lost, repeated or moved", sent.len());
 }
 
 #[tokio::test]
