@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	. "portico/conformance/e2e/harness"
 )
@@ -32,4 +35,17 @@ func TestEveryExampleIsAdmitted(t *testing.T) {
 		return err
 	}))
 	require.NotZero(t, admitted)
+}
+
+func TestTheFirstGatewayOfTheReadmeServes(t *testing.T) {
+	t.Parallel()
+	e := New(t)
+	require.NoError(t, e.Client.Create(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "hello"},
+		BinaryData: map[string][]byte{"hello.wasm": e.Component("readme")},
+	}))
+	example, err := os.ReadFile("../../examples/cluster/hello.yaml")
+	require.NoError(t, err)
+	e.Apply("%s", example)
+	e.Says(At(e.Gateway("hello").Address(), 80), "/", http.StatusOK, "Hello from Rust")
 }

@@ -7,6 +7,9 @@ use std::{
 
 use crate::process::output;
 
+/// Stands for the ConfigMap that `examples/cluster` has its reader make.
+const COMPONENT: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}, data: {hello.wasm: code}}";
+
 fn manifests(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| manifests(&entry.unwrap().path())).collect(),
@@ -23,9 +26,11 @@ fn every_example_is_accepted() {
         let setting: &[&str] = match path.parent().unwrap() {
             folder if folder.ends_with("quickstart") => &["--local"],
             folder if folder.ends_with("policies") => &["--local", "-f", quickstart.to_str().unwrap()],
+            folder if folder.ends_with("cluster") => &["-f", "-"],
             _ => &[],
         };
-        let rendered = output(&[&["render", "--strict", "-f", path.to_str().unwrap()], setting].concat(), b"");
+        let rendered =
+            output(&[&["render", "--strict", "-f", path.to_str().unwrap()], setting].concat(), COMPONENT.as_bytes());
         assert_eq!((rendered.code, rendered.stderr.as_str()), (Some(0), ""), "{path:?}");
         assert!(rendered.stdout.contains("attachedRoutes"), "{path:?} has no Gateway");
     }
