@@ -3,10 +3,12 @@ package chart
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -46,6 +48,23 @@ func TestParametersAreAHookOnlyWhileTheirCRDIsNew(t *testing.T) {
 	assert.Contains(t, hook(withParameters), "post-install")
 	assert.Empty(t, hook(withParameters, "--api-versions=gateway.portico.dev/v1alpha1/GatewayClassParameters"))
 	assert.Empty(t, hook(withParameters+"\ncrds: {install: false}"))
+}
+
+func TestAJobWaitsForTheCRDBeforeTheParametersAreMade(t *testing.T) {
+	waits := func(values string, options ...string) (jobs []batchv1.Job) {
+		for _, document := range render(t, values, options...)["Job"] {
+			if job := parse[batchv1.Job](t, document); strings.Contains(job.Annotations["helm.sh/hook"], "post-install") {
+				jobs = append(jobs, job)
+			}
+		}
+		return jobs
+	}
+	jobs := waits(withParameters)
+	require.Len(t, jobs, 1)
+	assert.Equal(t, "-1", jobs[0].Annotations["helm.sh/hook-weight"])
+	assert.Equal(t, []string{"await-crds"}, jobs[0].Spec.Template.Spec.Containers[0].Args)
+	assert.Empty(t, waits(""))
+	assert.Empty(t, waits(withParameters, "--api-versions=gateway.portico.dev/v1alpha1/GatewayClassParameters"))
 }
 
 func TestCRDsAreRenderedWholeAndKept(t *testing.T) {

@@ -39,6 +39,8 @@ enum Command {
     Completion { shell: clap_complete::Shell },
     /// Run the controller. The Helm chart does this.
     Controller(cluster::Arguments),
+    /// Wait until the API server lists Portico's kinds. A first `helm install` with parameters does this.
+    AwaitCrds,
     /// Take the finalizer off the classes of a controller that is gone. `helm uninstall` does this.
     ReleaseClasses(cluster::release::Arguments),
 }
@@ -73,6 +75,7 @@ fn main() -> ExitCode {
             inspect::print(&String::from_utf8_lossy(&script)).map(done)
         }
         Command::Controller(arguments) => block_on(cluster::main(arguments)).map(done),
+        Command::AwaitCrds => block_on(cluster::discovery::main()).map(done),
         Command::ReleaseClasses(arguments) => block_on(cluster::release::main(arguments)).map(done),
     };
     match result {

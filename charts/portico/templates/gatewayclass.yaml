@@ -27,8 +27,7 @@ metadata:
     {{- include "portico.labels" . | nindent 4 }}
   annotations:
     helm.sh/resource-policy: keep
-    {{- $known := .Capabilities.APIVersions.Has "gateway.portico.dev/v1alpha1/GatewayClassParameters" }}
-    {{- if and .Values.crds.install (not $known) }}
+    {{- if include "portico.parametersAreAHook" . }}
     {{- /*
     Helm resolves every kind before it creates anything, so while the CRD is part of this very
     install the object must be a hook. It names its release so that the next upgrade adopts it.

@@ -50,25 +50,5 @@ metadata:
   {{- include "portico.uninstallMetadata" . | nindent 2 }}
     helm.sh/hook-weight: "1"
 spec:
-  # Within Helm's own five minutes, so that Helm sees the failure and cleans up.
-  activeDeadlineSeconds: 120
-  # A Job that failed stays for its logs.
-  ttlSecondsAfterFinished: 3600
-  template:
-    metadata:
-      labels:
-        {{- include "portico.labelsOf" (list . "uninstall" .Values.podLabels) | nindent 8 }}
-      {{- with .Values.podAnnotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-    spec:
-      serviceAccountName: {{ $name }}
-      restartPolicy: Never
-      {{- include "portico.podSpec" . | nindent 6 }}
-      containers:
-        - name: release-classes
-          {{- include "portico.container" . | nindent 10 }}
-          args:
-            - release-classes
-            - {{ printf "--controller-name=%s" .Values.controllerName | quote }}
+  {{- $arguments := list "release-classes" (printf "--controller-name=%s" .Values.controllerName) }}
+  {{- include "portico.hookJob" (list . "uninstall" $name $arguments) | nindent 2 }}

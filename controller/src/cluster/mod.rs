@@ -6,6 +6,7 @@ mod authority;
 mod connection;
 mod contact;
 mod crds;
+pub mod discovery;
 mod fetch;
 mod hub;
 mod leader;
