@@ -74,6 +74,14 @@ impl fmt::Display for Hostname {
     }
 }
 
+/// Splits an authority into its host and what stands for a port, if anything does. It checks neither.
+pub fn split_port(authority: &str) -> (&str, Option<&str>) {
+    match authority.rsplit_once(':') {
+        Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
+        _ => (authority, None),
+    }
+}
+
 /// The name in a `Host` header: lower case, with no port and no final dot. `None` if it is malformed.
 pub fn host_of(authority: &str) -> Option<Cow<'_, str>> {
     let (host, port) = match authority.strip_prefix('[') {

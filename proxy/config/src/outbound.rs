@@ -4,7 +4,7 @@ use std::{net::IpAddr, ops::RangeInclusive};
 
 use ipnet::IpNet;
 
-use crate::{Hostname, usual_port};
+use crate::{Hostname, split_port, usual_port};
 
 /// Where an app may send requests: `scheme://host[:port]`. The host may be `*`, or begin with `*.`.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,15 +37,11 @@ impl OutboundHost {
         if rest.contains(['/', '?', '#', '@']) {
             return Err(invalid("has more than a scheme, a host and a port"));
         }
-        let (host, port) = match rest.rsplit_once(':').filter(|_| !rest.ends_with(']')) {
-            Some((host, port)) => (
-                host,
-                port.parse()
-                    .ok()
-                    .filter(|&port| port != 0)
-                    .ok_or_else(|| invalid("has an invalid port"))?,
-            ),
-            None => (rest, usual_port(is_https)),
+        let (host, port) = split_port(rest);
+        let port = match port.map(str::parse) {
+            None => usual_port(is_https),
+            Some(Ok(port @ 1..)) => port,
+            Some(_) => return Err(invalid("has an invalid port")),
         };
         Ok(Self {
             is_https,
@@ -66,10 +62,10 @@ impl OutboundHost {
             _ => return Ok(Vec::new()),
         };
         let rest = rest.strip_suffix('/').unwrap_or(rest);
-        let (host, ports) = match rest.rsplit_once(':').filter(|_| !rest.ends_with(']')) {
-            Some((host, ports)) => (host, Some(spin_ports(ports).ok_or_else(invalid)?)),
-            None => (rest, None),
-        };
+        let (host, ports) = split_port(rest);
+        let ports = ports
+            .map(|it| spin_ports(it).ok_or_else(invalid))
+            .transpose()?;
         let network = host.parse().ok().map(HostPattern::Addresses);
         let host = network.or(HostPattern::parse(host)).ok_or_else(invalid)?;
         let for_scheme = |&is_https: &bool| {

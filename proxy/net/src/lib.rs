@@ -7,6 +7,7 @@ mod relay;
 mod sharing;
 mod splice;
 pub mod timer;
+mod udp;
 mod wire;
 
 pub use bind::{bind_tcp, bind_udp, is_exhaustion};
@@ -14,4 +15,5 @@ pub use descriptors::Descriptor;
 pub use input::Input;
 pub use relay::{Flow, relay};
 pub use sharing::SharedPorts;
+pub use udp::{UdpReader, watch_udp};
 pub use wire::{Wire, abort, use_small_reads, version_name};

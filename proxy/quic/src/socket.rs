@@ -3,14 +3,13 @@
 use std::{
     io::{self, IoSliceMut},
     net::{IpAddr, SocketAddr, UdpSocket},
-    os::fd::{AsRawFd, RawFd},
     sync::Arc,
 };
 
 use bytes::BytesMut;
+use portico_net::{UdpReader, watch_udp};
 use quinn_proto::{EcnCodepoint, Transmit};
 use quinn_udp::{RecvMeta, UdpSocketState};
-use tokio::io::{Interest, unix::AsyncFd};
 
 /// What fits an Ethernet frame over IPv4. Clients are told so, and a larger datagram is dropped.
 pub(crate) const MAX_DATAGRAM_BYTES: u16 = 1472;
@@ -29,13 +28,14 @@ pub struct Datagram {
 }
 
 pub struct Socket {
-    io: UdpSocket,
+    io: Arc<UdpSocket>,
     state: UdpSocketState,
 }
 
 /// The reading side of a [`Socket`].
 pub struct Receiver {
-    socket: AsyncFd<Arc<Socket>>,
+    socket: Arc<Socket>,
+    reader: UdpReader,
     buffer: Vec<u8>,
 }
 
@@ -43,7 +43,7 @@ impl Socket {
     pub fn new(socket: socket2::Socket) -> io::Result<Self> {
         socket.set_recv_buffer_size(KERNEL_BUFFER_BYTES)?;
         socket.set_send_buffer_size(KERNEL_BUFFER_BYTES)?;
-        let io = UdpSocket::from(socket);
+        let io = Arc::new(UdpSocket::from(socket));
         let state = UdpSocketState::new((&io).into())?;
         Ok(Self { io, state })
     }
@@ -72,19 +72,10 @@ impl Socket {
     }
 }
 
-impl AsRawFd for Socket {
-    fn as_raw_fd(&self) -> RawFd {
-        self.io.as_raw_fd()
-    }
-}
-
 impl Receiver {
     pub fn new(socket: Arc<Socket>) -> io::Result<Self> {
-        // Tokio's own UDP socket would also ask to be woken after every send.
-        // SAFETY: a `Socket` owns its descriptor, and never changes it. The `AsyncFd` keeps the socket alive.
-        #[allow(unsafe_code)]
-        let socket = unsafe { AsyncFd::register_with_interest(socket, Interest::READABLE) }?;
         Ok(Self {
+            reader: watch_udp(socket.io.clone())?,
             socket,
             buffer: vec![0; MESSAGES_PER_READ * MESSAGE_BYTES],
         })
@@ -92,12 +83,12 @@ impl Receiver {
 
     /// Waits for datagrams, and adds those of one read to `received`.
     pub async fn receive(&mut self, received: &mut Vec<Datagram>) -> io::Result<()> {
-        let mut readiness = self.socket.readable().await?;
+        let mut readiness = self.reader.readable().await?;
         let mut chunks = self.buffer.chunks_mut(MESSAGE_BYTES);
         let mut messages: [_; MESSAGES_PER_READ] =
             std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
         let mut metas = [RecvMeta::default(); MESSAGES_PER_READ];
-        let Socket { io, state } = &**self.socket.get_ref();
+        let Socket { io, state } = &*self.socket;
         let count = match state.recv(io.into(), &mut messages, &mut metas) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
             result => result?,

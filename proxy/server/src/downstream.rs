@@ -24,6 +24,7 @@ mod worker;
 
 pub use connection::{Accepted, serve};
 pub use connection_limit::{ConnectionLimit, Permit, Stats};
+pub use drain::Dismissal;
 pub use http3::{Http3Share, serve as serve_http3};
 pub use http3_counts::Http3Stats;
 pub use udp::Datagrams;

@@ -5,17 +5,15 @@
 
 use std::num::NonZeroU16;
 
+use portico_config::split_port;
 use portico_http::{Headers, RequestHead};
 
 const HTTPS_PORT: &str = "443";
 
 pub fn port_of(head: &RequestHead) -> Option<NonZeroU16> {
     let authority = str::from_utf8(head.authority()).ok()?;
-    let port = match authority.rsplit_once(':') {
-        Some((_, port)) if !port.is_empty() && !port.ends_with(']') => port,
-        _ => HTTPS_PORT,
-    };
-    port.parse().ok()
+    let port = split_port(authority).1.filter(|port| !port.is_empty());
+    port.unwrap_or(HTTPS_PORT).parse().ok()
 }
 
 /// Adds the header, unless a backend or a filter has given one. A client remembers it for a day.

@@ -20,7 +20,7 @@ use tokio::{net::TcpStream, time::Instant};
 use super::{
     client::Client,
     connection_limit::Permit,
-    drain::Drain,
+    drain::{Drain, DrainScope},
     peer::{self, canonical},
     stream::{self, Origin},
     worker::Worker,
@@ -57,7 +57,7 @@ pub async fn serve(worker: Rc<Worker>, stream: TcpStream, accepted: Accepted) {
     let Some(kind) = worker.snapshot().kind_of(port) else {
         return;
     };
-    let drain = worker.drain_of(port, kind);
+    let drain = worker.drain_of(DrainScope::Tcp(port, kind));
     let _watch = poll_fn(|cx| Poll::Ready(drain.watch(cx.waker()))).await;
 
     let mut wire = Wire::plain(stream);
@@ -87,7 +87,7 @@ pub async fn serve(worker: Rc<Worker>, stream: TcpStream, accepted: Accepted) {
             since = Instant::now();
             established.flatten()
         }
-        PortKind::Tcp | PortKind::Udp | PortKind::Quic => {
+        PortKind::Tcp | PortKind::Udp => {
             let listener = worker.snapshot().tcp_listener(port, "").cloned();
             listener.map(|listener| (wire, Purpose::Stream(listener, String::new())))
         }

@@ -7,6 +7,28 @@ use std::{
 
 use tokio::sync::{Notify, mpsc};
 
+use crate::snapshot::PortKind;
+
+/// Which clients are asked to leave, once their requests are answered.
+#[derive(Clone)]
+pub enum Dismissal {
+    /// Those that are connected now.
+    Present,
+    /// Those that are still to come too.
+    All,
+    /// Those of HTTP/3 that are connected now. The sender is dropped once they have left.
+    PresentHttp3(mpsc::Sender<()>),
+    /// Those of HTTP/3, and no new one is answered.
+    AllHttp3,
+}
+
+/// The connections that share a drain, by their port.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum DrainScope {
+    Tcp(u16, PortKind),
+    Http3(u16),
+}
+
 #[derive(Default)]
 pub struct Drain {
     begun: Cell<bool>,

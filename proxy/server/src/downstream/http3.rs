@@ -22,13 +22,13 @@ use super::{
     client::Client,
     client_limit::ClientPermit,
     connection_limit::{ConnectionLimit, Permit},
+    drain::DrainScope,
     http3_counts::Http3Event,
     peer,
     worker::Worker,
 };
 use crate::{
     base::supervise::supervise,
-    snapshot::PortKind,
     tls::{Session, server_name},
 };
 
@@ -159,7 +159,7 @@ impl Acceptor {
     /// Returns the room for one more connection, if there is any. A client that is refused turns to TCP.
     fn permit(&self) -> Option<Permit> {
         let snapshot = self.worker.snapshot();
-        if !snapshot.serves(self.port, PortKind::Quic) {
+        if !snapshot.serves_http3(self.port) {
             return None;
         }
         let has_room = self.handshakes() < MAX_HANDSHAKES
@@ -204,7 +204,7 @@ impl Acceptor {
         } = admitted;
         let (user, drain) = (
             self.users.subscribe(),
-            self.worker.drain_of(self.port, PortKind::Quic),
+            self.worker.drain_of(DrainScope::Http3(self.port)),
         );
         let limit = self.worker.limits().head_timeout.min(MAX_HANDSHAKE_TIME);
         let chain = match connection.handshake(limit).await {

@@ -5,7 +5,7 @@ mod socket;
 use std::{
     cell::{Cell, RefCell},
     io,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket},
     num::NonZeroUsize,
     rc::Rc,
     sync::{Arc, Weak},
@@ -15,17 +15,16 @@ use std::{
 use lru::LruCache;
 use portico_config::Port;
 use socket::{Listener, Peer};
-use socket2::{SockRef, Socket};
+use socket2::Socket;
 use tokio::{
     io::Interest,
-    net::UdpSocket,
     sync::oneshot,
     task::{AbortHandle, spawn_local},
     time::{Instant, interval, timeout},
 };
 
 use nix::errno::Errno;
-use portico_net::{Descriptor, Flow, is_exhaustion};
+use portico_net::{Descriptor, Flow, UdpReader, is_exhaustion, watch_udp};
 
 use super::{
     destination::{self, Destination},
@@ -66,7 +65,7 @@ struct Session {
 }
 
 struct Upstream {
-    socket: UdpSocket,
+    socket: UdpReader,
     last_used: Cell<Instant>,
     record: Record,
     _descriptor: Descriptor,
@@ -97,7 +96,6 @@ impl Datagrams {
         let (mut buffer, mut sweep) = (vec![0; MAX_DATAGRAM_BYTES], interval(SWEEP_INTERVAL));
         loop {
             tokio::select! {
-
                 _ = sweep.tick() => self.expire(),
                 received = self.shared.listener.receive(&mut buffer) => match received {
                     Ok((size, peer)) => self.forward(peer, buffer.get(..size).unwrap_or_default()).await,
@@ -122,7 +120,7 @@ impl Datagrams {
         if let Some(Session { upstream, .. }) = self.sessions.peek(&peer) {
             upstream.last_used.set(Instant::now());
             upstream.record.carried(Flow::FromClient, datagram.len());
-            let _ = SockRef::from(&upstream.socket).send(datagram);
+            let _ = upstream.socket.get_ref().send(datagram);
         }
     }
 
@@ -153,8 +151,9 @@ impl Datagrams {
             Ipv6Addr::UNSPECIFIED.into()
         };
         let descriptor = Descriptor::for_client().ok_or(Errno::EMFILE)?;
-        let socket = UdpSocket::bind(SocketAddr::new(local, 0)).await?;
-        socket.connect(address).await?;
+        let socket = UdpSocket::bind(SocketAddr::new(local, 0))?;
+        socket.connect(address)?;
+        let socket = watch_udp(socket.into())?;
         record.opened();
         if let Some(log) = record.attempt_log() {
             log.note_session(&endpoint);
@@ -193,10 +192,10 @@ impl Datagrams {
 
 /// Sends replies back to the client. It ends when the endpoint refuses a datagram, so that the client's next one may go elsewhere.
 async fn relay_replies(shared: std::rc::Weak<Shared>, upstream: Rc<Upstream>, peer: Peer) {
-    let relay = || {
+    let relay = |socket: &Arc<UdpSocket>| {
         let shared = shared.upgrade().ok_or(io::ErrorKind::NotConnected)?;
         let mut reply = shared.reply.borrow_mut();
-        let size = io::Read::read(&mut &*SockRef::from(&upstream.socket), &mut reply)?;
+        let size = socket.recv(&mut reply)?;
         upstream.last_used.set(Instant::now());
         upstream.record.carried(Flow::ToClient, size);
         shared

@@ -8,12 +8,11 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 use portico_http::Limits;
-use tokio::sync::mpsc;
 
-use super::drain::Drain;
+use super::drain::{Dismissal, Drain, DrainScope};
 use crate::{
     base::memory::Memory,
-    snapshot::{PortKind, Snapshot},
+    snapshot::Snapshot,
     telemetry::{Recorder, Telemetry},
     upstream::Upstreams,
 };
@@ -23,7 +22,7 @@ pub struct Worker {
     pub recorder: Rc<Recorder>,
     pub memory: Arc<Memory>,
     snapshot: RefCell<Rc<Snapshot>>,
-    drains: RefCell<HashMap<(u16, PortKind), Rc<Drain>>>,
+    drains: RefCell<HashMap<DrainScope, Rc<Drain>>>,
     is_draining: Cell<bool>,
     /// Those that are bound.
     http3_ports: RefCell<HashSet<u16>>,
@@ -54,38 +53,37 @@ impl Worker {
 
     /// Serves `snapshot` from now on, and drains the ports that it closes or gives to another protocol.
     pub fn swap(&self, snapshot: Rc<Snapshot>) {
-        self.begin_drains(|port, kind| !snapshot.serves(port, kind));
+        self.begin_drains(|scope| match scope {
+            DrainScope::Tcp(port, kind) => !snapshot.serves(port, kind),
+            DrainScope::Http3(port) => !snapshot.serves_http3(port),
+        });
         self.upstreams
             .configure(snapshot.backends.clone(), snapshot.settings.clone());
         self.recorder.configure(snapshot.settings.clone());
         self.snapshot.replace(snapshot);
     }
 
-    /// Drains the connections that are open now.
-    pub fn dismiss_clients(&self) {
-        self.begin_drains(|_, _| true);
-    }
-
-    /// Drains every connection, those that are still to come included.
-    pub fn drain(&self) {
-        self.is_draining.set(true);
-        self.dismiss_clients();
-    }
-
-    /// Drains the HTTP/3 connections that are open now, and keeps `waiter` until they have ended.
-    pub fn dismiss_http3_clients(&self, waiter: &mpsc::Sender<()>) {
-        for ((_, kind), drain) in self.drains.borrow().iter() {
-            if *kind == PortKind::Quic {
-                drain.hold(waiter.clone());
+    pub fn dismiss(&self, dismissal: Dismissal) {
+        let is_http3 = |scope| matches!(scope, DrainScope::Http3(_));
+        match dismissal {
+            Dismissal::Present => self.begin_drains(|_| true),
+            Dismissal::All => {
+                self.is_draining.set(true);
+                self.begin_drains(|_| true);
+            }
+            Dismissal::PresentHttp3(waiter) => {
+                for (&scope, drain) in self.drains.borrow().iter() {
+                    if is_http3(scope) {
+                        drain.hold(waiter.clone());
+                    }
+                }
+                self.begin_drains(is_http3);
+            }
+            Dismissal::AllHttp3 => {
+                self.has_left_http3.set(true);
+                self.begin_drains(is_http3);
             }
         }
-        self.begin_drains(|_, kind| kind == PortKind::Quic);
-    }
-
-    /// Drains the HTTP/3 connections, and takes no new one.
-    pub fn leave_http3(&self) {
-        self.has_left_http3.set(true);
-        self.begin_drains(|_, kind| kind == PortKind::Quic);
     }
 
     pub fn takes_http3_connections(&self) -> bool {
@@ -112,23 +110,17 @@ impl Worker {
             .await;
     }
 
-    /// The drain of a port's connections.
-    pub(super) fn drain_of(&self, port: u16, kind: PortKind) -> Rc<Drain> {
-        let drain = self
-            .drains
-            .borrow_mut()
-            .entry((port, kind))
-            .or_default()
-            .clone();
+    pub(super) fn drain_of(&self, scope: DrainScope) -> Rc<Drain> {
+        let drain = self.drains.borrow_mut().entry(scope).or_default().clone();
         if self.is_draining.get() && !drain.has_begun() {
             drain.begin();
         }
         drain
     }
 
-    fn begin_drains(&self, is_over: impl Fn(u16, PortKind) -> bool) {
+    fn begin_drains(&self, is_over: impl Fn(DrainScope) -> bool) {
         let mut drains = self.drains.borrow_mut();
-        for (_, drain) in drains.extract_if(|&(port, kind), _| is_over(port, kind)) {
+        for (_, drain) in drains.extract_if(|&scope, _| is_over(scope)) {
             drain.begin();
         }
     }

@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use crate::{
-    downstream::{Accepted, Http3Share},
+    downstream::{Accepted, Dismissal, Http3Share},
     pipeline::Task,
     snapshot::Snapshot,
 };
@@ -28,11 +28,7 @@ pub enum Command {
     /// The sender is dropped once the thread has let go of the socket.
     ServeHttp3(Box<Http3Share>, mpsc::Sender<()>),
     Spawn(Task, watch::Sender<Report>),
-    DismissClients,
-    /// The sender is dropped once their connections have ended.
-    DismissHttp3Clients(mpsc::Sender<()>),
-    LeaveHttp3,
-    Drain,
+    Dismiss(Dismissal),
     Stop,
 }
 

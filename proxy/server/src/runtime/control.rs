@@ -16,21 +16,20 @@ use super::{
     ports::{Ports, Wanted},
     workers::Workers,
 };
-use crate::snapshot::{Compiler, Snapshot};
+use crate::{
+    downstream::Dismissal,
+    snapshot::{Compiler, Snapshot},
+};
 
 const REBIND_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What the control thread is told. Each is acknowledged by dropping its sender.
 pub enum Command {
     Apply(Box<Delta>, oneshot::Sender<()>),
-    DismissClients(oneshot::Sender<()>),
-    /// Its sender is dropped once their connections have ended.
-    DismissHttp3Clients(mpsc::Sender<()>),
-    LeaveHttp3(oneshot::Sender<()>),
+    Dismiss(Dismissal, oneshot::Sender<()>),
     /// Tries the ports that are not bound yet.
     Bind(oneshot::Sender<()>),
-    /// Asks clients to leave, new ones too, and keeps the ports open.
-    BeginDrain(oneshot::Sender<()>),
+    /// Closes the ports, and dismisses all clients.
     Drain(oneshot::Sender<()>),
     Stop(oneshot::Sender<()>),
 }
@@ -98,17 +97,12 @@ impl Control {
             match command {
                 Err(_) => self.reconcile_ports().await,
                 Ok(Some(Command::Apply(delta, _done))) => self.apply(*delta).await,
-                Ok(Some(Command::DismissClients(_done))) => self.workers.dismiss_clients(),
-                Ok(Some(Command::DismissHttp3Clients(waiter))) => {
-                    self.workers.dismiss_http3_clients(&waiter)
-                }
-                Ok(Some(Command::LeaveHttp3(_done))) => self.workers.leave_http3(),
+                Ok(Some(Command::Dismiss(dismissal, _done))) => self.workers.dismiss(dismissal),
                 Ok(Some(Command::Bind(_done))) => self.reconcile_ports().await,
-                Ok(Some(Command::BeginDrain(_done))) => self.workers.drain(),
                 Ok(Some(Command::Drain(_done))) => {
                     self.draining = true;
                     self.reconcile_ports().await;
-                    self.workers.drain();
+                    self.workers.dismiss(Dismissal::All);
                 }
                 Ok(Some(Command::Stop(_done))) => {
                     self.ports.close().await;

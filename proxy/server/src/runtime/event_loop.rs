@@ -62,10 +62,7 @@ pub async fn run(
                 let upstreams = worker.upstreams.clone();
                 spawn_local(task(TaskContext { upstreams, reports }));
             }
-            Command::DismissClients => worker.dismiss_clients(),
-            Command::DismissHttp3Clients(waiter) => worker.dismiss_http3_clients(&waiter),
-            Command::LeaveHttp3 => worker.leave_http3(),
-            Command::Drain => worker.drain(),
+            Command::Dismiss(dismissal) => worker.dismiss(dismissal),
             Command::Stop => {
                 worker.recorder.skip_export_backoff();
                 let _ = timeout(FLUSH_TIME, worker.export_spans()).await;

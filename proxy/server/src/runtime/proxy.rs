@@ -25,7 +25,7 @@ use super::{
 use crate::{
     base::memory::Memory,
     cache::CacheMetrics,
-    downstream::{ConnectionLimit, Http3Stats, Stats},
+    downstream::{ConnectionLimit, Dismissal, Http3Stats, Stats},
     snapshot::Snapshot,
     telemetry::{Metrics, Telemetry},
 };
@@ -128,24 +128,24 @@ impl Proxy {
 
     /// Asks the HTTP clients that are connected now to leave once their requests are answered. New ones are served as ever.
     pub async fn dismiss_clients(&self) {
-        self.ask(Command::DismissClients).await;
+        self.dismiss(Dismissal::Present).await;
     }
 
     /// Does the same for HTTP/3 clients alone, and returns when they have left.
     pub async fn dismiss_http3_clients(&self) {
         let (waiter, mut ended) = mpsc::channel(1);
-        let _ = self.commands.send(Command::DismissHttp3Clients(waiter));
+        self.dismiss(Dismissal::PresentHttp3(waiter)).await;
         ended.recv().await;
     }
 
     /// Asks the HTTP/3 clients to leave, and answers no new one, which then waits for another proxy or turns to TCP.
     pub async fn leave_http3(&self) {
-        self.ask(Command::LeaveHttp3).await;
+        self.dismiss(Dismissal::AllHttp3).await;
     }
 
     /// Asks every client to leave, but goes on accepting and answering new ones. Returns at a moment when none is left.
     pub async fn drain_while_accepting(&self) {
-        self.ask(Command::BeginDrain).await;
+        self.dismiss(Dismissal::All).await;
         self.connections.emptied().await;
     }
 
@@ -163,6 +163,10 @@ impl Proxy {
         }
         self.ask(Command::Stop).await;
         let _ = tokio::time::timeout(FLUSH_TIME, self.telemetry.access_log.flush()).await;
+    }
+
+    async fn dismiss(&self, dismissal: Dismissal) {
+        self.ask(|done| Command::Dismiss(dismissal, done)).await;
     }
 
     async fn ask(&self, command: impl FnOnce(oneshot::Sender<()>) -> Command) {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     base::memory::Memory,
-    downstream::{ConnectionLimit, Worker},
+    downstream::{ConnectionLimit, Dismissal, Worker},
     pipeline::Task,
     snapshot::Snapshot,
     telemetry::Telemetry,
@@ -87,20 +87,8 @@ impl Workers {
         }
     }
 
-    pub fn dismiss_clients(&self) {
-        self.tell_all(|| Command::DismissClients);
-    }
-
-    pub fn dismiss_http3_clients(&self, waiter: &mpsc::Sender<()>) {
-        self.tell_all(|| Command::DismissHttp3Clients(waiter.clone()));
-    }
-
-    pub fn leave_http3(&self) {
-        self.tell_all(|| Command::LeaveHttp3);
-    }
-
-    pub fn drain(&self) {
-        self.tell_all(|| Command::Drain);
+    pub fn dismiss(&self, dismissal: Dismissal) {
+        self.tell_all(|| Command::Dismiss(dismissal.clone()));
     }
 
     pub async fn stop(self) {

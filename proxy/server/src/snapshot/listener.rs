@@ -35,8 +35,6 @@ pub enum PortKind {
     Tls,
     Tcp,
     Udp,
-    /// The UDP side of a `Tls` port, for HTTP/3.
-    Quic,
 }
 
 impl PortKind {

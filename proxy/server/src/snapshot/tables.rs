@@ -59,11 +59,15 @@ impl Snapshot {
         ports.map(|(port, _)| Port::udp(port.number))
     }
 
-    /// Whether it has connections of this kind on a port.
+    /// Whether a TCP port is open, and of this kind.
     pub fn serves(&self, number: u16, kind: PortKind) -> bool {
-        self.ports
-            .get(&Port::tcp(number))
-            .is_some_and(|it| it.kind == kind || (kind == PortKind::Quic && it.with_http3 > 0))
+        let port = self.ports.get(&Port::tcp(number));
+        port.is_some_and(|it| it.kind == kind)
+    }
+
+    pub fn serves_http3(&self, number: u16) -> bool {
+        let port = self.ports.get(&Port::tcp(number));
+        port.is_some_and(|it| it.with_http3 > 0)
     }
 
     pub fn tcp_listeners(&self, number: u16) -> Option<&HostMap<Arc<Listener>>> {

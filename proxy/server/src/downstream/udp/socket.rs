@@ -5,21 +5,23 @@
 
 use std::{
     io::{self, IoSlice, IoSliceMut},
-    net::SocketAddr,
+    net::{SocketAddr, UdpSocket},
     os::fd::AsRawFd,
+    sync::Arc,
 };
 
 use nix::{
-    libc::{in_addr, in_pktinfo, in6_pktinfo},
+    libc::{cmsghdr, in_addr, in_pktinfo, in6_pktinfo},
     sys::socket::{
         ControlMessage, ControlMessageOwned, MsgFlags, SockaddrStorage, recvmsg, sendmsg,
         setsockopt, sockopt,
     },
 };
+use portico_net::{UdpReader, watch_udp};
 use socket2::Socket;
-use tokio::{io::Interest, net::UdpSocket};
+use tokio::io::Interest;
 
-pub struct Listener(UdpSocket);
+pub struct Listener(UdpReader);
 
 /// A client, and the address of ours that it wrote to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,6 +37,12 @@ enum Local {
     V6(in6_pktinfo),
 }
 
+/// Room for either kind of [`Local`], aligned as the header of a control message is.
+#[repr(align(8))]
+struct Control([u8; CONTROL_BYTES]);
+
+const CONTROL_BYTES: usize = size_of::<cmsghdr>() + size_of::<in6_pktinfo>().next_multiple_of(8);
+
 impl Listener {
     pub fn new(socket: Socket) -> io::Result<Self> {
         if socket.local_addr()?.is_ipv6() {
@@ -42,17 +50,17 @@ impl Listener {
         } else {
             setsockopt(&socket, sockopt::Ipv4PacketInfo, &true)?;
         }
-        UdpSocket::from_std(socket.into()).map(Self)
+        watch_udp(Arc::new(socket.into())).map(Self)
     }
 
     pub async fn receive(&self, buffer: &mut [u8]) -> io::Result<(usize, Peer)> {
-        let mut control = nix::cmsg_space!(in6_pktinfo);
-        let receive = || {
+        let receive = |socket: &Arc<UdpSocket>| {
+            let mut control = Control([0; CONTROL_BYTES]);
             let mut slices = [IoSliceMut::new(buffer)];
             let message = recvmsg::<SockaddrStorage>(
-                self.0.as_raw_fd(),
+                socket.as_raw_fd(),
                 &mut slices,
-                Some(&mut control),
+                Some(&mut control.0),
                 MsgFlags::empty(),
             )?;
             let address = message.address.and_then(|address| {
