@@ -21,7 +21,9 @@ IMAGE := $(GO) -C tools run ./image
 GENERATE_CRDS := cargo run --quiet --locked --example generate --
 
 # BIN names a folder that holds both binaries already, and so skips the release build.
-BINARIES := $(abspath $(or $(BIN),$(CARGO_TARGET_DIR)/release))
+# OPTIMIZE asks for the profile-guided build, which takes several times as long.
+OPTIMIZE ?= $(filter publish bench bench-cluster,$(MAKECMDGOALS))
+BINARIES := $(abspath $(or $(BIN),$(CARGO_TARGET_DIR)/$(if $(OPTIMIZE),profile-guided,release)))
 DIST ?= dist
 ARCHIVES := $(abspath $(DIST))/portico.tar $(abspath $(DIST))/portico-proxy.tar
 # OTHER_DIST names the dist folders of `make images` on machines of other architectures.
@@ -83,7 +85,7 @@ wasm-fixtures: ## Rebuild the components that are committed beside their sources
 
 release:
 ifndef BIN
-	cargo build --release --workspace --locked
+	$(if $(OPTIMIZE),tools/optimize $(BINARIES),cargo build --release --workspace --locked)
 endif
 
 images: release ## Build both binaries and their image archives into dist/

@@ -29,7 +29,7 @@ jobs:
           rustup default stable
 
       - name: Test and build
-        run: make test images
+        run: make test images OPTIMIZE=1
 
       - uses: actions/upload-artifact@v4
         with:
@@ -68,7 +68,7 @@ jobs:
           rustup default stable
 
       - name: Test and build
-        run: make test images
+        run: make test images OPTIMIZE=1
 
       - uses: actions/download-artifact@v4
         with:

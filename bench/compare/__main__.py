@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from . import cache, chart, idle, latency, logins, rotation, scale, sick, threads, variants, wasm
+from . import cache, chart, idle, latency, logins, pod, rotation, scale, sick, threads, variants, wasm
 from .peers import PEERS, Peer, Portico
 from .processes import BenchError
 from .report import cheapest, cpu_ratios, print_rounds
@@ -18,6 +18,7 @@ from .workloads import WORKLOADS, Workload
 
 STUDIES = {
     "threads": threads.two_against_one,
+    "pod": pod.memory,
     "routes": variants.many_routes,
     "policies": variants.policies,
     "logins": logins.logged_in,

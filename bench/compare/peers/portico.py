@@ -31,6 +31,7 @@ class Portico:
     def __init__(self, binaries: Path, site: Site, name: str = "portico") -> None:
         # How much of a binary counts as resident depends on how it came into the page cache, and on who else runs it.
         self.binary = Path(shutil.copy(binaries / "portico", tempfile.mkdtemp(dir=site.folder)))
+        self.binaries = binaries
         self.name = name
 
     def version(self) -> str:
