@@ -67,7 +67,12 @@ async fn apply(state: &State, delta: Delta) {
     if let Some(settings) = &delta.settings {
         portico_admin::log::set_level(settings.log_level);
     }
+    let is_snapshot = delta.reset;
     state.proxy.apply(delta).await;
+    if is_snapshot {
+        // What was decoded here has been freed by another thread, and only this one can give those pages back.
+        mimalloc::collect(true);
+    }
 }
 
 /// An error that repeats is logged once.

@@ -20,8 +20,8 @@ pub(super) struct Paths<T> {
     stream: Bucket<T>,
 }
 
-/// Most hostnames leave most kinds of match unused, and an empty map would allocate.
-struct Keyed<T>(Option<SharedMap<Box<str>, Bucket<T>>>);
+/// Most hostnames leave most kinds of match unused, and an empty map would take room.
+struct Keyed<T>(Option<Box<SharedMap<Box<str>, Bucket<T>>>>);
 
 impl<T> Paths<T> {
     pub(super) fn edit(&mut self, index_key: &IndexKey, edit: impl FnOnce(&mut Bucket<T>)) {
@@ -93,7 +93,7 @@ impl<T> Paths<T> {
 
 impl<T> Keyed<T> {
     fn edit(&mut self, key: &str, edit: impl FnOnce(&mut Bucket<T>)) {
-        let mut map = self.0.take().unwrap_or_else(shared_map);
+        let mut map = self.0.take().unwrap_or_else(|| Box::new(shared_map()));
         let mut bucket = map.get(key).cloned().unwrap_or_default();
         edit(&mut bucket);
         if bucket.is_empty() {
