@@ -12,10 +12,10 @@ from pathlib import Path
 
 from .client import PATIENCE_SECONDS, Client
 from .manifests import Manifest
-from .processes import Server, free_ports, output_of, pinned, serving
+from .processes import Server, free_ports, pinned, serving
 from .report import MIB, print_table
 from .rounds import Bench
-from .site import HOST, Site
+from .site import HOST, Site, self_sign
 from .workloads import WORKLOADS
 
 CONTROLLER_NAME = "controller.gateway.portico.dev"
@@ -48,9 +48,7 @@ def snapshot(port: int, routes: int, site: Site) -> Manifest:
 
 def controller_tls(folder: Path) -> ssl.SSLContext:
     """Writes the files with which a proxy trusts the result."""
-    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={CONTROLLER_NAME}".split()
-    extensions = ["-addext", f"subjectAltName=DNS:{CONTROLLER_NAME}", "-addext", "basicConstraints=CA:FALSE"]
-    output_of(["openssl", *request, *extensions, "-keyout", folder / "key", "-out", folder / "ca"])
+    self_sign(CONTROLLER_NAME, folder / "key", folder / "ca", "basicConstraints=CA:FALSE")
     (folder / "token").write_text("token")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "ca", folder / "key")

@@ -44,6 +44,12 @@ def catalogue() -> bytes:
     return json.dumps(items).encode()[:CATALOGUE_BYTES]
 
 
+def self_sign(name: str, key: Path, certificate: Path, *extensions: str) -> None:
+    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name}".split()
+    added = [word for extension in (f"subjectAltName=DNS:{name}", *extensions) for word in ("-addext", extension)]
+    output_of(["openssl", *request, *added, "-keyout", key, "-out", certificate])
+
+
 @dataclass(frozen=True)
 class Site:
     folder: Path
@@ -74,9 +80,7 @@ class Site:
         (folder / "catalogue").write_bytes(catalogue())
         # A gRPC message of as many zeros as a small reply has bytes.
         (folder / "message").write_bytes(SMALL_BYTES.to_bytes(5) + bytes(SMALL_BYTES))
-        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={HOST}".split()
-        names = ["-addext", f"subjectAltName=DNS:{HOST}"]
-        output_of(["openssl", *request, *names, "-keyout", site.key, "-out", site.certificate])
+        self_sign(HOST, site.key, site.certificate)
         return site
 
     @contextmanager

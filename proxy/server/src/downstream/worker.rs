@@ -54,7 +54,7 @@ impl Worker {
     /// Serves `snapshot` from now on, and drains the ports that it closes or gives to another protocol.
     pub fn swap(&self, snapshot: Rc<Snapshot>) {
         self.begin_drains(|scope| match scope {
-            DrainScope::Tcp(port, kind) => !snapshot.serves(port, kind),
+            DrainScope::Tcp(port, kind) => snapshot.kind_of(port) != Some(kind),
             DrainScope::Http3(port) => !snapshot.serves_http3(port),
         });
         self.upstreams

@@ -59,12 +59,6 @@ impl Snapshot {
         ports.map(|(port, _)| Port::udp(port.number))
     }
 
-    /// Whether a TCP port is open, and of this kind.
-    pub fn serves(&self, number: u16, kind: PortKind) -> bool {
-        let port = self.ports.get(&Port::tcp(number));
-        port.is_some_and(|it| it.kind == kind)
-    }
-
     pub fn serves_http3(&self, number: u16) -> bool {
         let port = self.ports.get(&Port::tcp(number));
         port.is_some_and(|it| it.with_http3 > 0)
