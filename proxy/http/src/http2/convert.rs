@@ -1,6 +1,5 @@
 //! Between the proxy's heads and those of the `http` crate, which `h2` speaks.
 
-use bytes::Bytes;
 use http::{
     HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, Version,
     header::{CONTENT_LENGTH, COOKIE, TE},
@@ -13,9 +12,6 @@ use crate::{
     message::{Body, Headers, RequestHead, escape_controls, escape_target},
     multiplex::{Cookies, complete_head},
 };
-
-/// The values of a request up to this size share one allocation. HPACK's table may keep each, and with it the whole.
-const MAX_SHARED_BYTES: usize = 4 << 10;
 
 pub fn from_map(map: &HeaderMap) -> Headers {
     /// A guess costs less than a pass over the map.
@@ -34,14 +30,10 @@ pub fn from_map(map: &HeaderMap) -> Headers {
 }
 
 pub fn to_map(headers: &Headers, length: Option<u64>) -> HeaderMap {
-    to_map_with(headers, length, Bytes::copy_from_slice)
-}
-
-fn to_map_with(headers: &Headers, length: Option<u64>, own: impl Fn(&[u8]) -> Bytes) -> HeaderMap {
     let mut map = HeaderMap::try_with_capacity(headers.count() + 1).unwrap_or_default();
     for (name, value) in headers.end_to_end() {
         let value = value.trim_ascii();
-        let value = HeaderValue::from_maybe_shared(own(value))
+        let value = HeaderValue::from_bytes(value)
             .or_else(|_| HeaderValue::from_bytes(&escape_controls(value)));
         if let (Ok(name), Ok(value)) = (HeaderName::from_bytes(name), value) {
             // It takes far more fields to fill a map than a head may have.
@@ -77,12 +69,7 @@ pub fn to_request(head: &RequestHead, body: &Body, scheme: Scheme) -> Option<htt
     *request.uri_mut() = uri.build().ok()?;
     *request.method_mut() = head.method.clone();
     *request.version_mut() = Version::HTTP_2;
-    let (headers, length) = (&head.headers, body.stated_length());
-    *request.headers_mut() = if headers.size() <= MAX_SHARED_BYTES {
-        to_map_with(headers, length, headers.shared_copy())
-    } else {
-        to_map(headers, length)
-    };
+    *request.headers_mut() = to_map(&head.headers, body.stated_length());
     if head.accepts_trailers() {
         request
             .headers_mut()

@@ -4,7 +4,6 @@
 
 use std::borrow::Cow;
 
-use bytes::Bytes;
 use http::{HeaderName, HeaderValue};
 
 use super::header_kind::{HeaderKind, is_same_name};
@@ -335,15 +334,6 @@ impl Headers {
             .iter()
             .filter(|field| field.kind.is_end_to_end());
         passed.map(|field| (field.name(&self.lines), field.value(&self.lines)))
-    }
-
-    /// Returns a function that takes a part of these fields, and gives it as a slice of one copy of them all.
-    pub(crate) fn shared_copy(&self) -> impl Fn(&[u8]) -> Bytes {
-        let copy = Bytes::copy_from_slice(&self.lines);
-        move |part| {
-            let start = part.as_ptr().addr() - self.lines.as_ptr().addr();
-            copy.slice(start..start + part.len())
-        }
     }
 
     /// Writes [`Self::end_to_end`] as HTTP/1 lines, with one copy for each run of neighbours.
