@@ -3,6 +3,7 @@
 mod bind;
 mod descriptors;
 mod input;
+mod listener;
 mod relay;
 mod sharing;
 mod splice;
@@ -13,6 +14,7 @@ mod wire;
 pub use bind::{bind_tcp, bind_udp, is_exhaustion};
 pub use descriptors::Descriptor;
 pub use input::Input;
+pub use listener::Listener;
 pub use relay::{Flow, relay};
 pub use sharing::SharedPorts;
 pub use udp::{UdpReader, watch_udp};

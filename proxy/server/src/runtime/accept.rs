@@ -1,15 +1,17 @@
 //! Accepts a TCP port's connections, and refuses at once those for which there is no room.
 
-use std::{fs::File, io, net::SocketAddr, time::Duration};
-
-use socket2::{SockRef, Socket};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    sync::oneshot,
+use std::{
+    fs::File,
+    io,
+    net::{SocketAddr, TcpStream},
+    time::Duration,
 };
 
+use socket2::Socket;
+use tokio::sync::oneshot;
+
 use portico_http::MemoryPressure;
-use portico_net::{Descriptor, abort, is_exhaustion};
+use portico_net::{Descriptor, Listener, abort, is_exhaustion};
 
 use super::dispatch::Dispatcher;
 use crate::{
@@ -25,7 +27,7 @@ const MAX_BACKLOG: usize = 65_535;
 pub struct Acceptor {
     dispatcher: Dispatcher,
     port: u16,
-    listener: TcpListener,
+    listener: Listener,
     /// A descriptor to give up when there is no other, so that a connection can be accepted in order to refuse it.
     spare: Option<File>,
 }
@@ -35,7 +37,7 @@ impl Acceptor {
         Ok(Self {
             dispatcher,
             port,
-            listener: TcpListener::from_std(socket.into())?,
+            listener: Listener::new(socket)?,
             spare: open_spare(),
         })
     }
@@ -47,15 +49,10 @@ impl Acceptor {
         }
         // Closing the socket would reset the connections that the kernel has already completed.
         for _ in 0..MAX_BACKLOG {
-            let Ok((socket, peer)) = SockRef::from(&self.listener).accept() else {
+            let Ok((stream, peer)) = self.listener.try_accept() else {
                 return;
             };
-            let stream = socket
-                .set_nonblocking(true)
-                .and_then(|()| TcpStream::from_std(socket.into()));
-            if let (Ok(stream), Some(peer)) = (stream, peer.as_socket()) {
-                self.admit(stream, peer);
-            }
+            self.admit(stream, peer);
         }
     }
 
@@ -85,7 +82,7 @@ impl Acceptor {
                     permit,
                 },
             ),
-            Err(reason) => self.refuse(SockRef::from(&stream), reason),
+            Err(reason) => self.refuse(&stream, reason),
         }
     }
 
@@ -121,15 +118,15 @@ impl Acceptor {
     /// Refuses a waiting connection although no descriptor is left, and says whether there was one.
     fn shed(&mut self) -> bool {
         self.spare = None;
-        let accepted = SockRef::from(&self.listener).accept();
-        let refused = accepted
-            .map(|(socket, _)| self.refuse(SockRef::from(&socket), "no file descriptor is left"));
+        let accepted = self.listener.try_accept();
+        let refused =
+            accepted.map(|(stream, _)| self.refuse(&stream, "no file descriptor is left"));
         self.spare = open_spare();
         refused.is_ok()
     }
 
-    fn refuse(&self, socket: SockRef<'_>, reason: &str) {
-        abort(socket);
+    fn refuse(&self, stream: &TcpStream, reason: &str) {
+        abort(stream);
         self.dispatcher.connections.count_refusal();
         tracing::warn!(port = self.port, "refused a connection: {reason}");
     }

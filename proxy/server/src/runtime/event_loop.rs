@@ -5,7 +5,6 @@ use std::{io, rc::Rc, time::Duration};
 use portico_config::{Port, Transport};
 use socket2::Socket;
 use tokio::{
-    net::TcpStream,
     sync::{mpsc, oneshot},
     task::spawn_local,
     time::{sleep, timeout},
@@ -44,11 +43,7 @@ pub async fn run(
             Command::Listen(port, purpose, socket, done) => {
                 let _ = done.send(listen(&dispatcher, port, purpose, socket));
             }
-            Command::Serve(stream, accepted) => {
-                if let Ok(stream) = TcpStream::from_std(stream) {
-                    dispatcher.dispatch(stream, accepted);
-                }
-            }
+            Command::Serve(stream, accepted) => dispatcher.dispatch(stream, accepted),
             Command::ServeHttp3(share, ended) => {
                 let serving = serve_http3(worker.clone(), dispatcher.connections.clone(), *share);
                 spawn_local(async move {
