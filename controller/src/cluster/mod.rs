@@ -39,6 +39,7 @@ use std::{
     num::NonZeroUsize,
     path::PathBuf,
     sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
 };
 
 use anyhow::{Context, anyhow};
@@ -225,6 +226,7 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     );
     let result = tokio::select! {
         () = reconciler.run(inbox, connectivity) => Ok(()),
+        () = release_freed_memory() => Ok(()),
         () = &mut terminated => Ok(()),
         _ = config_server => Err(anyhow!("the task that serves proxies has ended")),
         _ = crd_watch => Err(anyhow!("the task that watches CRDs has ended")),
@@ -232,6 +234,15 @@ pub async fn main(arguments: Arguments) -> anyhow::Result<()> {
     };
     election.resign().await;
     result
+}
+
+/// Never returns. Left alone, the allocator keeps what a list or a burst of changes has freed.
+async fn release_freed_memory() {
+    const INTERVAL: Duration = Duration::from_secs(2);
+    loop {
+        tokio::time::sleep(INTERVAL).await;
+        mimalloc::collect(true);
+    }
 }
 
 /// Serves the health port, and the metrics port unless it is turned off.

@@ -4,7 +4,7 @@ use anyhow::bail;
 use kube::api::ListParams;
 use portico_manifests::{Origin, Workload};
 use portico_translate::{
-    Kind, ObjectKey, Translator,
+    Kind, Translator,
     input::{Object, text},
     sidecar::{SIDECAR_LABEL, requested_gateway},
 };
@@ -31,7 +31,8 @@ pub async fn read(api: &Api, inventory: &Inventory) -> anyhow::Result<Sidecars> 
         .fields("status.phase!=Succeeded,status.phase!=Failed");
 
     let mut sidecars = Sidecars::default();
-    for ObjectKey { namespace, .. } in gateways {
+    for gateway in gateways {
+        let namespace = &gateway.namespace;
         for json in list(api, Kind::Pod, namespace, &labelled).await? {
             let pod = Object::decode(Kind::Pod, &json);
             match requested_gateway(&json) {

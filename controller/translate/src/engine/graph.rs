@@ -5,9 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use super::readers::Readers;
 use crate::{
-    state::{Dependency, Unit},
+    state::{Dependency, SmallSet, Unit},
     vocabulary::{Id, Kind},
 };
 
@@ -15,7 +14,7 @@ use crate::{
 #[derive(Default)]
 pub struct DependencyGraph {
     reads: HashMap<Arc<Unit>, Box<[Dependency]>>,
-    readers: HashMap<Dependency, Readers>,
+    readers: HashMap<Dependency, SmallSet<Arc<Unit>>>,
     /// The units that have to run, in their order.
     pub dirty: BTreeSet<Unit>,
     /// The Secrets and ConfigMaps that some unit has read.
@@ -25,12 +24,8 @@ pub struct DependencyGraph {
 impl DependencyGraph {
     /// Makes the readers of `dependency` dirty.
     pub fn invalidate(&mut self, dependency: &Dependency) {
-        for unit in self
-            .readers
-            .get(dependency)
-            .into_iter()
-            .flat_map(Readers::iter)
-        {
+        let readers = self.readers.get(dependency).into_iter();
+        for unit in readers.flat_map(SmallSet::iter) {
             self.dirty.insert(Unit::clone(unit));
         }
     }
@@ -39,7 +34,8 @@ impl DependencyGraph {
         self.readers
             .get(dependency)
             .into_iter()
-            .flat_map(Readers::iter)
+            .flat_map(SmallSet::iter)
+            .map(Arc::as_ref)
     }
 
     /// Makes every known unit dirty.
@@ -72,7 +68,7 @@ impl DependencyGraph {
         reads.retain(|dependency| match self.readers.entry(dependency.clone()) {
             Entry::Occupied(mut readers) => readers.get_mut().insert(unit.clone()),
             Entry::Vacant(place) => {
-                place.insert(Readers::One(unit.clone()));
+                place.insert(SmallSet::One(unit.clone()));
                 true
             }
         });

@@ -2,7 +2,6 @@
 
 mod graph;
 mod hold;
-mod readers;
 mod run;
 mod subjects;
 mod translator;

@@ -143,17 +143,19 @@ impl SliceInput {
             .filter_map(|it| ServicePortInput::new(it.name, it.port?, it.protocol, it.app_protocol))
             .collect();
         ports.shrink_to_fit();
+        let mut endpoints: Vec<_> = slice
+            .endpoints
+            .iter()
+            .zip(items(&json["endpoints"]))
+            .filter_map(|(endpoint, json)| SliceEndpoint::new(endpoint, &json["hints"]))
+            .collect();
+        endpoints.shrink_to_fit();
         let slice_labels = slice.metadata.labels.unwrap_or_default();
         let service = slice_labels.get("kubernetes.io/service-name");
         Self {
             service: service.map(|name| key.sibling(name.as_str())),
             ports,
-            endpoints: slice
-                .endpoints
-                .iter()
-                .zip(items(&json["endpoints"]))
-                .filter_map(|(endpoint, json)| SliceEndpoint::new(endpoint, &json["hints"]))
-                .collect(),
+            endpoints,
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The resources, with the indexes that keep any look-up from scanning them.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use portico_config::Hostname;
 
-use super::certificates::{Certificates, ParsedCertificate};
+use super::{
+    certificates::{Certificates, ParsedCertificate},
+    small_set::SmallSet,
+};
 use crate::{
     input::{Body, Object},
     vocabulary::{Id, Kind, ObjectKey},
@@ -41,7 +41,7 @@ pub enum Index {
 #[derive(Default)]
 pub struct Store {
     objects: HashMap<Id, Box<Object>>,
-    indexes: HashMap<Index, BTreeSet<Id>>,
+    indexes: HashMap<Index, SmallSet<Id>>,
     pub certificates: Certificates,
     has_host_index: bool,
 }
@@ -68,7 +68,7 @@ impl Store {
         self.indexes
             .get(index)
             .into_iter()
-            .flatten()
+            .flat_map(SmallSet::iter)
             .filter_map(|id| self.get(id))
             .collect()
     }
@@ -82,10 +82,7 @@ impl Store {
         if id.kind == Kind::Ingress && !std::mem::replace(&mut self.has_host_index, true) {
             for object in self.objects.values() {
                 for index in host_indexes(object) {
-                    self.indexes
-                        .entry(index)
-                        .or_default()
-                        .insert(object.id.clone());
+                    add_to_index(&mut self.indexes, index, &object.id);
                 }
             }
         }
@@ -101,23 +98,27 @@ impl Store {
         let old = self.objects.remove(id);
         let mut touched = old.map(|old| indexes(&old)).unwrap_or_default();
         for index in &touched {
-            if let Some(ids) = self.indexes.get_mut(index) {
-                ids.remove(id);
-                if ids.is_empty() {
-                    self.indexes.remove(index);
-                }
+            if let Some(ids) = self.indexes.get_mut(index)
+                && !ids.has_others_after_removing(id)
+            {
+                self.indexes.remove(index);
             }
         }
         if let Some(object) = object {
             for index in indexes(&object) {
-                let ids = self.indexes.entry(index.clone()).or_default();
-                ids.insert(id.clone());
+                add_to_index(&mut self.indexes, index.clone(), id);
                 touched.push(index);
             }
             self.objects.insert(id.clone(), Box::new(object));
         }
         touched
     }
+}
+
+fn add_to_index(indexes: &mut HashMap<Index, SmallSet<Id>>, index: Index, id: &Id) {
+    let ids = indexes.entry(index);
+    ids.or_insert_with(|| SmallSet::One(id.clone()))
+        .insert(id.clone());
 }
 
 fn host_indexes(object: &Object) -> impl Iterator<Item = Index> + use<> {

@@ -145,7 +145,7 @@ fn collector<'a>(
 
 /// Returns the host and path to ask a collector for, the path being that of gRPC or of HTTP.
 fn url(view: &View, collector: &BackendKey) -> Url {
-    let ObjectKey { namespace, name } = &collector.object;
+    let (namespace, name) = (&collector.object.namespace, &collector.object.name);
     let mut host = format!("{name}.{namespace}.svc");
     let mut protocol = None;
     if collector.kind == Kind::Service {

@@ -1,20 +1,24 @@
 //! The namespace and name of an object.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Deref, sync::Arc};
 
-/// An object's namespace and name. The namespace of a cluster-scoped object is empty.
+/// An object's namespace and name. It is one pointer, since dozens of tables have a copy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ObjectKey {
+pub struct ObjectKey(Arc<NamespacedName>);
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NamespacedName {
+    /// Empty for a cluster-scoped object.
     pub namespace: Arc<str>,
     pub name: Arc<str>,
 }
 
 impl ObjectKey {
     pub fn new(namespace: impl Into<Arc<str>>, name: impl Into<Arc<str>>) -> Self {
-        Self {
+        Self(Arc::new(NamespacedName {
             namespace: namespace.into(),
             name: name.into(),
-        }
+        }))
     }
 
     /// Returns the key of a cluster-scoped object.
@@ -33,6 +37,14 @@ impl ObjectKey {
             Some(namespace) => Self::new(namespace, name),
             None => self.sibling(name),
         }
+    }
+}
+
+impl Deref for ObjectKey {
+    type Target = NamespacedName;
+
+    fn deref(&self) -> &NamespacedName {
+        &self.0
     }
 }
 

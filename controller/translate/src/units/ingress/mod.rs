@@ -63,7 +63,7 @@ pub fn translate(view: &View, key: &ObjectKey) -> Option<Translated> {
         let kind = Kind::ALL.iter().copied().find(|it| it.name() == kind)?;
         let mut object = Object::decode(kind, &json);
         object.created = if is_fallback { i64::MAX } else { created };
-        object.id.key.namespace = key.namespace.clone();
+        object.id.key = key.sibling(object.id.key.name.clone());
         if let (Body::Route(route), Some(spec)) = (&mut object.body, shared_policy) {
             let (id, policy) = shared(view, key, &spec).unwrap_or_else(|cause| {
                 findings.insert(Finding::new(

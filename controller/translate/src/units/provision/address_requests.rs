@@ -66,10 +66,10 @@ impl Available {
     }
 
     fn service_names(&self) -> Vec<String> {
-        let Some(ObjectKey { namespace, name }) = &self.service else {
+        let Some(service) = &self.service else {
             return Vec::new();
         };
-        let short = format!("{name}.{namespace}.svc");
+        let short = format!("{}.{}.svc", service.name, service.namespace);
         vec![short.clone(), short + ".cluster.local"]
     }
 
