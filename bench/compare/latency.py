@@ -18,7 +18,6 @@ from .site import HOST, Listener, Site
 from .workloads import PACED_RATE, PLAIN
 
 SECONDS = 2
-ROUNDS = 5
 ROUTES = 1000
 CHANGES_PER_SECOND = 10
 CHANGING = "portico, changing"
@@ -77,12 +76,14 @@ def open_loop(bench: Bench, proxies: dict[str, Peer]) -> None:
         outcomes: dict[str, list[dict[str, float]]] = {name: [] for name in servers}
         for server in servers.values():
             stack.enter_context(closing(Client(server.port))).await_success("/small")
-        for _ in range(ROUNDS):
-            for name, server in servers.items():
+        turns = list(servers.items())
+        for _ in range(bench.rounds):
+            for name, server in turns:
                 with ExitStack() as churn:
                     if name == CHANGING:
                         churn.enter_context(changing(folder, site))
                     outcomes[name].append(measure(server, site))
+            turns.append(turns.pop(0))
     rows = [["", *PERCENTILES.values()]]
     for name, rounds in outcomes.items():
         rows.append([name, *(spread([one[key] * 1e3 for one in rounds], 2) for key in PERCENTILES)])
