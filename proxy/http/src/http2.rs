@@ -1,5 +1,6 @@
 //! HTTP/2 (RFC 9113) on the `h2` crate, towards clients and towards backends.
 
+mod batch;
 pub mod client;
 pub mod convert;
 mod escaping;

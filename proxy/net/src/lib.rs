@@ -18,4 +18,4 @@ pub use listener::Listener;
 pub use relay::{Flow, relay};
 pub use sharing::SharedPorts;
 pub use udp::{UdpReader, watch_udp};
-pub use wire::{Wire, abort, use_small_reads, version_name};
+pub use wire::{Wire, abort, read_limit, use_small_reads, version_name};

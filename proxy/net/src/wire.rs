@@ -120,9 +120,7 @@ impl Wire {
         if let (Io::Plain(source), Io::Plain(sink)) = (&self.io, &to.io) {
             ready!(source.poll_read_ready(cx))?;
             let mut rest = BytesMut::new();
-            if let Some(count) =
-                splice::transfer(source, sink, READ_LIMIT.load(Relaxed), &mut rest)?
-            {
+            if let Some(count) = splice::transfer(source, sink, read_limit(), &mut rest)? {
                 self.input.absorb(&mut rest);
                 return Poll::Ready(Ok(count));
             }
@@ -142,7 +140,7 @@ impl Wire {
             let read = with_io!(self, |io| tokio_util::io::poll_read_buf(
                 io,
                 cx,
-                &mut buffer.limit(READ_LIMIT.load(Relaxed))
+                &mut buffer.limit(read_limit())
             ));
             let count = match ready!(read) {
                 // Too many peers end TLS with no close_notify. Framing, where there is any, still shows a cut.
@@ -222,6 +220,11 @@ pub fn use_small_reads(are_small: bool) {
         },
         Relaxed,
     );
+}
+
+/// The most that a connection reads at a time.
+pub fn read_limit() -> usize {
+    READ_LIMIT.load(Relaxed)
 }
 
 /// Makes the coming close of a socket a reset.

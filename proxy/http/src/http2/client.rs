@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use portico_net::Wire;
 
-use super::{convert, ping::Liveness, stream::Sender};
+use super::{batch::Batching, convert, ping::Liveness, stream::Sender};
 use crate::{
     error::Failure,
     message::{
@@ -60,11 +60,15 @@ impl Connection {
         let watched = liveness.clone();
         // A task of its own, since the request that caused it may be cancelled.
         tokio::task::spawn_local(async move {
-            match handshake(dial, max_head_bytes).await {
-                Ok((handle, mut connection)) => {
+            let opened = async {
+                let batching = Batching::new(dial.await?);
+                Ok((handshake(batching.clone(), max_head_bytes).await?, batching))
+            };
+            match opened.await {
+                Ok(((handle, mut connection), batching)) => {
                     drop(ready.send(Ok(handle)));
                     if let Some(pings) = connection.ping_pong() {
-                        select(connection, pin!(watched.watch(pings))).await;
+                        select(pin!(batching.drive(connection)), pin!(watched.watch(pings))).await;
                     }
                 }
                 Err(failure) => drop(ready.send(Err(failure))),
@@ -107,9 +111,9 @@ impl Connection {
 }
 
 async fn handshake(
-    dial: impl Future<Output = Result<Wire, Failure>>,
+    wire: Batching<Wire>,
     max_head_bytes: usize,
-) -> Result<(SendRequest<Bytes>, h2::client::Connection<Wire>), Failure> {
+) -> Result<(SendRequest<Bytes>, h2::client::Connection<Batching<Wire>>), Failure> {
     h2::client::Builder::new()
         .enable_push(false)
         .initial_max_send_streams(100)
@@ -120,7 +124,7 @@ async fn handshake(
         // A backend's late answers to cancelled requests must not add up to the end of everyone's connection.
         .max_local_error_reset_streams(None)
         .max_header_list_size(max_head_bytes as u32)
-        .handshake(dial.await?)
+        .handshake(wire)
         .await
         .map_err(|_| Failure::Unreachable)
 }

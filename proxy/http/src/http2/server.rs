@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use portico_net::{Wire, timer::next_check};
 
 use super::{
+    batch::Batching,
     convert,
     escaping::Escaping,
     hpack::{CLIENT_TABLE_BYTES, GROWTH},
@@ -36,6 +37,7 @@ struct Responder(RefCell<SendResponse<Bytes>>);
 pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) {
     let limits = service.limits();
     let pressure = service.memory_pressure();
+    let batching = Batching::new(Escaping::new(wire));
     let handshake = h2::server::Builder::new()
         .max_concurrent_streams(MAX_STREAMS)
         .initial_window_size(STREAM_WINDOW_BYTES)
@@ -45,10 +47,9 @@ pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) 
         .max_pending_accept_reset_streams(MAX_CANCELLATIONS as usize)
         .header_table_size(CLIENT_TABLE_BYTES * GROWTH)
         .enable_connect_protocol()
-        .handshake::<_, Bytes>(Escaping::new(wire));
-    let Ok(Ok(mut connection)) =
-        timeout(pressure.between_requests(limits.head_timeout), handshake).await
-    else {
+        .handshake::<_, Bytes>(batching.clone());
+    let patience = pressure.between_requests(limits.head_timeout);
+    let Ok(Ok(Ok(mut connection))) = timeout(patience, batching.drive(handshake)).await else {
         return;
     };
     let shared = Rc::new(Connection::new(service, since));
@@ -79,17 +80,21 @@ pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) 
                 Poll::Ready(_) => return Poll::Ready(()),
                 Poll::Pending => {}
             }
+            let is_sent = match batching.poll_send(cx) {
+                Poll::Ready(Err(_)) => return Poll::Ready(()),
+                sent => sent.is_ready(),
+            };
             let Some(idle_since) = shared.idle_since() else {
                 return Poll::Pending;
             };
 
             let (usual, pressure) = (shared.idle_timeout(), shared.service.memory_pressure());
             let deadline = match going_away_since {
-                Some(going_away) if !connection.has_streams() => {
+                Some(going_away) if is_sent && !connection.has_streams() => {
                     idle_since.max(going_away) + DRAIN_GRACE
                 }
-                Some(_) => idle_since + pressure.within_request(usual),
-                None => idle_since + pressure.between_requests(usual),
+                None if is_sent => idle_since + pressure.between_requests(usual),
+                _ => idle_since + pressure.within_request(usual),
             };
             let now = Instant::now();
             if now < deadline {
