@@ -11,7 +11,7 @@ from threading import Event
 from . import manifests
 from .client import Client
 from .peers import Peer
-from .processes import BenchError, Server, output_of, pinned
+from .processes import BenchError, output_of, pinned
 from .report import print_table, spread
 from .rounds import Bench
 from .site import HOST, Listener, Site
@@ -21,16 +21,18 @@ SECONDS = 2
 ROUTES = 1000
 CHANGES_PER_SECOND = 10
 CHANGING = "portico, changing"
+# The load generator asks the backend itself, which shows how much of a tail is the machine's.
+DIRECT = "no proxy"
 PERCENTILES = {"p50_seconds": "p50 ms", "p99_seconds": "p99 ms", "p999_seconds": "p99.9 ms"}
 
 
-def measure(server: Server, site: Site) -> dict[str, float]:
-    options = [f"-url=http://127.0.0.1:{server.port}/small", f"-host={HOST}", f"-rate={PACED_RATE}"]
+def measure(name: str, port: int, site: Site) -> dict[str, float]:
+    options = [f"-url=http://127.0.0.1:{port}/small", f"-host={HOST}", f"-rate={PACED_RATE}"]
     outcome: dict[str, float] = json.loads(
         output_of(pinned(site.load_cpu, ["fleet", *options, f"-duration={SECONDS}s"]))
     )
     if outcome["served"] != outcome["sent"]:
-        raise BenchError(f"requests to {server.name} failed: {outcome}")
+        raise BenchError(f"requests to {name} failed: {outcome}")
     return outcome
 
 
@@ -73,18 +75,18 @@ def open_loop(bench: Bench, proxies: dict[str, Peer]) -> None:
     with ExitStack() as stack:
         servers = {name: stack.enter_context(proxy.start(PLAIN, site)) for name, proxy in proxies.items()}
         servers[CHANGING] = stack.enter_context(bench.portico.serve_folder(Listener.HTTP, site, folder))
-        outcomes: dict[str, list[dict[str, float]]] = {name: [] for name in servers}
         for server in servers.values():
             stack.enter_context(closing(Client(server.port))).await_success("/small")
-        turns = list(servers.items())
+        turns = [*((name, server.port) for name, server in servers.items()), (DIRECT, site.backend_port)]
+        outcomes: dict[str, list[dict[str, float]]] = {name: [] for name, _ in turns}
         for _ in range(bench.rounds):
-            for name, server in turns:
+            for name, port in turns:
                 with ExitStack() as churn:
                     if name == CHANGING:
                         churn.enter_context(changing(folder, site))
-                    outcomes[name].append(measure(server, site))
+                    outcomes[name].append(measure(name, port, site))
             turns.append(turns.pop(0))
     rows = [["", *PERCENTILES.values()]]
     for name, rounds in outcomes.items():
         rows.append([name, *(spread([one[key] * 1e3 for one in rounds], 2) for key in PERCENTILES)])
-    print_table(f"{PACED_RATE:,} requests a second from an open loop", rows)
+    print_table(f"{PACED_RATE:,} requests a second from an open loop, in rounds of {SECONDS} s", rows)

@@ -13,6 +13,7 @@ from .processes import Server, free_ports, output_of, pinned, serving
 
 HOST = "shop.test"
 SMALL_BYTES = 128
+PAGE_BYTES = 4 << 10
 LARGE_BYTES = 64 << 10
 BULK_BYTES = 1 << 20
 CATALOGUE_BYTES = 32 << 10
@@ -75,6 +76,7 @@ class Site:
     def create(folder: Path) -> "Site":
         cpus = sorted(os.sched_getaffinity(0))
         site = Site(folder, cpus[-1], cpus[0], *free_ports(5))
+        (folder / "page").write_bytes(b"x" * PAGE_BYTES)
         (folder / "large").write_bytes(b"x" * LARGE_BYTES)
         (folder / "bulk").write_bytes(b"x" * BULK_BYTES)
         (folder / "catalogue").write_bytes(catalogue())
@@ -98,7 +100,7 @@ class Site:
                 ssl_certificate {self.certificate};
                 ssl_certificate_key {self.key};
                 location / {{ return 200 "{"x" * SMALL_BYTES}"; }}
-                location ~ ^/(large|bulk|catalogue)$ {{ root {self.folder}; }}
+                location ~ ^/(page|large|bulk|catalogue)$ {{ root {self.folder}; }}
             }}"""
         echoes = pinned(self.load_cpu, ["echoes", "-serve", f"-address=127.0.0.1:{self.echo_port}"])
         with (

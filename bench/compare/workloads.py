@@ -124,6 +124,7 @@ WORKLOADS = {
     "http1": HTTP1,
     "no-id": replace(HTTP1, title="HTTP/1.1, peers adding no ID", setup=replace(PLAIN, has_request_id=False)),
     "http2": HTTP2,
+    "http2-page": replace(HTTP2, title="HTTP/2, 4 KiB replies", path="/page"),
     "http3": replace(HTTP2, title="HTTP/3", setup=replace(SECURE, has_http3=True), clients=Clients.HTTP3),
     "production": replace(HTTP2, title="HTTP/2, log, rate limit and JWT", setup=replace(SECURE, is_production=True)),
     "connection": Workload("New plain connections", PLAIN, headers=(*BROWSER_HEADERS, "Connection: close")),
