@@ -76,6 +76,17 @@ fn a_component_calls_its_own_application() {
 }
 
 #[test]
+fn spins_own_paths_reach_no_component() {
+    let port = free_port();
+    let spec = format!("source: {{file: {}}}", example("wasm/notes/spin.toml"));
+    let _running = Running::serve(&serving_app(port, &spec));
+    await_answer(port, "200 Hello, world!");
+    assert_eq!(send(port, "GET /.well-known/spin/health", ""), "200 OK");
+    assert_eq!(send(port, "GET /.well-known/spin/info", ""), "404 ");
+    assert!(send(port, "GET /.well-known/other", "").starts_with("200 Hello, world!"));
+}
+
+#[test]
 fn a_relative_url_leads_to_the_same_application() {
     let probe = example("../proxy/wasm/tests/apps/probe.wasm");
     let manifest = LEAST.replace("notes.wasm", &probe)

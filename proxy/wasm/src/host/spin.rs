@@ -9,6 +9,8 @@ use portico_artifact::spin::{Application, RouteMatch, StaticResponse, Target, Tr
 use portico_server::AppBody;
 
 const PARAMETER_PREFIX: &str = "spin-path-match-";
+/// Spin answers these paths itself, whatever the routes are.
+const WELL_KNOWN_PREFIX: &str = "/.well-known/spin/";
 
 /// Where a request goes.
 pub enum Destination {
@@ -24,6 +26,12 @@ pub fn route(
     request: &mut Request<AppBody>,
 ) -> Destination {
     let uri = request.uri().clone();
+    if let (None, Some(name)) = (named, uri.path().strip_prefix(WELL_KNOWN_PREFIX)) {
+        return Destination::Answer(match name {
+            "health" => response(StatusCode::OK, "OK".into()),
+            _ => response(StatusCode::NOT_FOUND, Bytes::new()),
+        });
+    }
     let index = named.and_then(|id| application.components.iter().position(|it| it.id == id));
     // A component that is called by its name gets every path.
     let direct = index.map(|index| Trigger {
