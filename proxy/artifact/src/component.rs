@@ -44,7 +44,13 @@ pub fn check(component: &[u8]) -> Result<(), String> {
     if faults.is_empty() {
         return Ok(());
     }
-    Err(format!("the component {}", faults.join(", and ")))
+    let is_of_another_version = |name: &&str| interfaces::is_offered_at_any_version(name);
+    let advice = if !lacking.is_empty() && lacking.iter().all(is_of_another_version) {
+        "; Portico offers other versions of these imports, so build it with another release of its SDK"
+    } else {
+        ""
+    };
+    Err(format!("the component {}{advice}", faults.join(", and ")))
 }
 
 /// Names the common mistakes, which show in the first bytes.
@@ -202,6 +208,17 @@ mod tests {
         ] {
             assert_eq!(check(&component(&imports[1..3], handler)), Ok(()));
         }
+    }
+
+    #[test]
+    fn a_component_that_needs_only_other_versions_is_told_so() {
+        let is_advised = |imports: &[&str]| {
+            let refusal = check(&component(imports, "wasi:http/handler@0.3.0")).unwrap_err();
+            refusal.ends_with("another release of its SDK")
+        };
+        let old = "wasi:http/types@0.3.0-rc-2026-01-06";
+        assert!(is_advised(&[old, "wasi:keyvalue/store@0.1.0"]));
+        assert!(!is_advised(&[old, "spin:sqlite/sqlite@3.1.0"]));
     }
 
     #[test]

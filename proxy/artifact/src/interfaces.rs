@@ -49,6 +49,15 @@ pub fn is_offered(name: &str) -> bool {
     OTHERS.contains(&name) || split_version(name).is_some_and(is_wasi)
 }
 
+/// Returns whether some version of the interface of this name is offered.
+pub fn is_offered_at_any_version(name: &str) -> bool {
+    fn interface_of(name: &str) -> &str {
+        name.split('@').next().unwrap_or_default()
+    }
+    let interface = interface_of(name);
+    is_offered(&format!("{interface}@0.3.0")) || OTHERS.map(interface_of).contains(&interface)
+}
+
 /// Returns whether an export of this name takes HTTP requests.
 pub fn is_handler(name: &str) -> bool {
     matches!(

@@ -85,7 +85,7 @@ impl Unpacked {
         allowance: &mut Allowance,
     ) -> Result<(), String> {
         if !locked.dependencies.is_empty() || !locked.trigger_dependencies.is_empty() {
-            return Err("its dependencies or middleware are not composed into it; `spin registry push` does that by default".to_owned());
+            return Err("its dependencies or middleware are not composed into it; `spin registry push` does that by default, and middleware can also be a TrafficPolicy's filter".to_owned());
         }
         let env = locked.env.iter();
         if env
