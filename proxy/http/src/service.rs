@@ -14,8 +14,8 @@ use crate::{
 /// an HTTP/1 client cannot tell whether one that met a closing connection was carried out.
 pub const DRAIN_GRACE: Duration = Duration::from_secs(1);
 
-/// For how long at most the rest of a request is read and dropped after its response. Many clients read nothing before
-/// they have sent all, and a reset can destroy a response that they have yet to read.
+/// For how long at most input is read and dropped after a response. Many clients read nothing before they have sent
+/// all, and a reset can destroy a response that they have yet to read.
 pub(crate) const LINGER: Duration = Duration::from_secs(30);
 
 /// The limits on a client.

@@ -6,6 +6,7 @@ use std::{
     cell::RefCell,
     io::{self, IoSlice},
     mem::MaybeUninit,
+    os::fd::AsRawFd,
     pin::Pin,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     task::{Context, Poll, Waker, ready},
@@ -174,6 +175,16 @@ impl Wire {
     pub fn is_quiet_now(&self) -> bool {
         let peeked = SockRef::from(self.socket()).peek(&mut [MaybeUninit::uninit()]);
         peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+
+    /// Whether the kernel holds written bytes that the peer has not acknowledged.
+    #[expect(unsafe_code, reason = "no crate in use wraps this ioctl")]
+    pub fn is_sending(&self) -> bool {
+        let mut queued: libc::c_int = 0;
+        // SAFETY: the socket is open, and this request writes one int to the pointer.
+        let result = unsafe { libc::ioctl(self.socket().as_raw_fd(), libc::TIOCOUTQ, &mut queued) };
+        // A FIN counts as one byte.
+        result == 0 && queued > 1
     }
 
     /// Holds back what is written from now on, so that it shares a packet with the close that must soon follow.

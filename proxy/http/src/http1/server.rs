@@ -3,17 +3,14 @@
 use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
-    pin::{Pin, pin},
+    pin::pin,
     rc::Rc,
     task::{Context, Poll, ready},
     time::Duration,
 };
 
 use http::{Method, StatusCode, Version};
-use tokio::{
-    io::AsyncWrite,
-    time::{Instant, timeout},
-};
+use tokio::time::{Instant, timeout};
 
 use portico_net::{
     Wire, relay,
@@ -27,6 +24,7 @@ use super::{
 };
 use crate::{
     error::{Cut, RequestError},
+    linger::{linger, shut_down},
     message::{Body, Headers, InterimSink, Response},
     service::{DRAIN_GRACE, Exchange, LINGER, Service},
 };
@@ -293,17 +291,12 @@ impl<S: Service> Connection<'_, S> {
         }
     }
 
-    async fn close(&mut self, how: Next) {
+    async fn close(&self, how: Next) {
         let wire = &self.inbound.wire;
-        let closed = poll_fn(|cx| Pin::new(&mut *wire.borrow_mut()).poll_shutdown(cx)).await;
-        if closed.is_ok() && how == Next::Linger {
-            let discard = |cx: &mut Context<'_>| loop {
-                wire.borrow_mut().input.consume(usize::MAX);
-                if let Ok(0) | Err(_) = ready!(wire.borrow_mut().poll_fill(cx)) {
-                    return Poll::Ready(());
-                }
-            };
-            self.timer.run(|| DRAIN_GRACE, discard).await;
+        let lingers =
+            how == Next::Linger || (self.service.is_draining() && wire.borrow().is_sending());
+        if shut_down(wire).await.is_ok() && lingers {
+            linger(wire).await;
         }
     }
 }

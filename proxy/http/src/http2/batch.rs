@@ -46,6 +46,11 @@ impl<T: AsyncWrite + Unpin> Batching<T> {
         })))
     }
 
+    /// Returns the connection, unless `h2` still has its clone.
+    pub fn into_inner(self) -> Option<T> {
+        Some(Rc::into_inner(self.0)?.into_inner().io)
+    }
+
     /// Sends what has been gathered. It must be called whenever `h2` is left pending.
     pub fn poll_send(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.0.borrow_mut().poll_send(cx)

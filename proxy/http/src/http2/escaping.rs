@@ -67,6 +67,10 @@ impl Escaping {
         }
     }
 
+    pub fn into_wire(self) -> Wire {
+        self.wire
+    }
+
     /// Scans what was just read into `out` from `start` on, and takes back what `h2` may not have as it is.
     fn scan_in_place(&mut self, out: &mut ReadBuf<'_>, start: usize) {
         let mut passed = start;

@@ -23,15 +23,27 @@ use super::{
     stream::Sender,
 };
 use crate::{
+    linger::{linger, shut_down},
     message::{Body, Headers, InterimSink},
     multiplex::{
         BodySender, Connection, MAX_CANCELLATIONS, Request, ResponseStream,
         limits::{MAX_STREAMS, MAX_UNSENT_BYTES, STREAM_WINDOW_BYTES, connection_window_bytes},
     },
-    service::{DRAIN_GRACE, Service},
+    service::{DRAIN_GRACE, LINGER, Service},
 };
 
 struct Responder(RefCell<SendResponse<Bytes>>);
+
+/// How a connection has ended.
+#[derive(PartialEq)]
+enum End {
+    /// The client has answered the proxy's `GOAWAY`, and the last response is written.
+    Agreed,
+    /// The client has not answered it. It may be reading a response still, which the `GOAWAY` comes after.
+    Unanswered,
+    /// The client has left, stalled or misbehaved.
+    Dropped,
+}
 
 /// Returns when the connection has ended. The time for its first request's head runs from `since`.
 pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) {
@@ -56,10 +68,11 @@ pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) 
 
     let mut timer = pin!(sleep(limits.head_timeout));
     let mut going_away_since = None;
-    poll_fn(|cx| {
+    let end = poll_fn(|cx| {
         shared.wake_when_idle(cx.waker());
         loop {
-            if shared.check_cancellations().is_err() {
+            let is_abusive = shared.check_cancellations().is_err();
+            if is_abusive {
                 connection.abrupt_shutdown(Reason::ENHANCE_YOUR_CALM);
             }
             if shared.service.is_closing() && going_away_since.is_none() {
@@ -77,11 +90,14 @@ pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) 
                     }));
                     continue;
                 }
-                Poll::Ready(_) => return Poll::Ready(()),
+                Poll::Ready(None) if going_away_since.is_some() && !is_abusive => {
+                    return Poll::Ready(End::Agreed);
+                }
+                Poll::Ready(_) => return Poll::Ready(End::Dropped),
                 Poll::Pending => {}
             }
             let is_sent = match batching.poll_send(cx) {
-                Poll::Ready(Err(_)) => return Poll::Ready(()),
+                Poll::Ready(Err(_)) => return Poll::Ready(End::Dropped),
                 sent => sent.is_ready(),
             };
             let Some(idle_since) = shared.idle_since() else {
@@ -89,12 +105,12 @@ pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) 
             };
 
             let (usual, pressure) = (shared.idle_timeout(), shared.service.memory_pressure());
-            let deadline = match going_away_since {
+            let (deadline, end) = match going_away_since {
                 Some(going_away) if is_sent && !connection.has_streams() => {
-                    idle_since.max(going_away) + DRAIN_GRACE
+                    (idle_since.max(going_away) + DRAIN_GRACE, End::Unanswered)
                 }
-                None if is_sent => idle_since + pressure.between_requests(usual),
-                _ => idle_since + pressure.within_request(usual),
+                None if is_sent => (idle_since + pressure.between_requests(usual), End::Dropped),
+                _ => (idle_since + pressure.within_request(usual), End::Dropped),
             };
             let now = Instant::now();
             if now < deadline {
@@ -105,12 +121,29 @@ pub async fn serve(service: impl Service + 'static, wire: Wire, since: Instant) 
                 continue;
             }
             if going_away_since.is_some() {
-                return Poll::Ready(());
+                return Poll::Ready(end);
             }
             shared.service.close_soon();
         }
     })
     .await;
+
+    drop(connection);
+    if end != End::Dropped
+        && let Some(escaping) = batching.into_inner()
+    {
+        let limit = shared.service.memory_pressure().between_requests(LINGER);
+        let _ = Box::pin(timeout(limit, close(escaping.into_wire(), end))).await;
+    }
+}
+
+/// A client goes on writing while it reads, if only to open its windows.
+async fn close(wire: Wire, end: End) {
+    let wire = RefCell::new(wire);
+    // After an agreed end, `h2` has shut the wire down.
+    if end == End::Agreed || (wire.borrow().is_sending() && shut_down(&wire).await.is_ok()) {
+        linger(&wire).await;
+    }
 }
 
 impl ResponseStream for Responder {

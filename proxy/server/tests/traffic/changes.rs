@@ -171,6 +171,64 @@ async fn a_drain_finishes_what_is_in_flight_and_returns_when_idle() {
     TcpListener::bind(local(gateway.port)).await.unwrap();
 }
 
+/// More than a client's kernel takes unread, and less than the proxy's does.
+const QUEUED_BYTES: usize = 512 << 10;
+/// Longer than a drain waits for a connection that has no request.
+const READER_PAUSE: Duration = Duration::from_millis(2500);
+
+async fn answer_at_length(backend: &mut Raw) {
+    backend.head().await;
+    let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {QUEUED_BYTES}\r\n\r\n");
+    backend.send(head + &"x".repeat(QUEUED_BYTES)).await;
+}
+
+#[tokio::test]
+async fn a_drain_lets_a_slow_http2_client_read_to_the_end() {
+    for answers_goaway in [false, true] {
+        let server = RawServer::start().await;
+        let gateway = Gateway::to(server.address).await;
+        let mut client = Frames::connect(gateway.port).await;
+        // GET http://a/
+        client.request(b"\x82\x86\x84\x01\x01a").await;
+        client.grant(QUEUED_BYTES).await;
+        let mut backend = server.accept().await;
+
+        let download = async move {
+            if answers_goaway {
+                client.answer_ping().await;
+            }
+            answer_at_length(&mut backend).await;
+            tokio::time::sleep(READER_PAUSE).await;
+            let mut received = 0;
+            while received < QUEUED_BYTES {
+                client.grant(1).await;
+                received += client.data().await.len();
+            }
+            received
+        };
+        let (_, received) = tokio::join!(gateway.proxy.drain(Duration::from_secs(60)), download);
+        assert_eq!(received, QUEUED_BYTES);
+    }
+}
+
+#[tokio::test]
+async fn a_drain_waits_until_a_slow_http1_client_has_its_response() {
+    let server = RawServer::start().await;
+    let gateway = Gateway::to(server.address).await;
+    let mut client = gateway.raw().await;
+    client.request("GET /", &[]).await;
+    answer_at_length(&mut server.accept().await).await;
+
+    let mut drain = std::pin::pin!(gateway.proxy.drain(Duration::from_secs(3600)));
+    assert!(
+        tokio::time::timeout(READER_PAUSE, &mut drain)
+            .await
+            .is_err()
+    );
+    assert_eq!(client.message().await.body.len(), QUEUED_BYTES);
+    soon(drain).await;
+}
+
 #[tokio::test]
 async fn a_drain_cuts_what_outlasts_its_limit() {
     let server = RawServer::start().await;

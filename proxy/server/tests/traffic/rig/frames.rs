@@ -7,8 +7,11 @@ use tokio::{
 
 use super::{soon, tcp};
 
+const DATA: u8 = 0;
 const HEADERS: u8 = 1;
 const SETTINGS: u8 = 4;
+const PING: u8 = 6;
+const WINDOW_UPDATE: u8 = 8;
 
 pub struct Frames {
     stream: TcpStream,
@@ -43,6 +46,23 @@ impl Frames {
     /// Waits for the head of a response.
     pub async fn response(&mut self) {
         self.next(HEADERS).await;
+    }
+
+    /// Lets the proxy send so many more bytes of the last request's response.
+    pub async fn grant(&mut self, bytes: usize) {
+        for id in [0, self.last_id] {
+            self.send(WINDOW_UPDATE, 0, id, &(bytes as u32).to_be_bytes())
+                .await;
+        }
+    }
+
+    pub async fn data(&mut self) -> Vec<u8> {
+        self.next(DATA).await
+    }
+
+    pub async fn answer_ping(&mut self) {
+        let payload = self.next(PING).await;
+        self.send(PING, 1, 0, &payload).await;
     }
 
     /// It writes in two pieces, which part within the frame.
