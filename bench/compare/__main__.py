@@ -34,15 +34,18 @@ STUDIES = {
     "apps": wasm.many_apps,
 }
 EVERYTHING = [*WORKLOADS, "idle", "latency", *STUDIES]
-# The others take minutes more when they first run: they build wasmtime and components, or compile thousands of apps.
-DEFAULT = [name for name in EVERYTHING if name not in ("wasm", "filter", "apps")]
+# These take minutes more when they first run: they build wasmtime and components, or compile thousands of apps.
+SLOW = ["wasm", "filter", "apps"]
+DEFAULT = [name for name in EVERYTHING if name not in SLOW]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(EVERYTHING)} (default: up to scale)")
-    parser.add_argument("--peer", action="append", choices=PEERS, help="may be repeated (default: all)")
-    parser.add_argument("--against", type=Path, metavar="FOLDER", help="another build of Portico, as the only peer")
+    names = f"of {', '.join(EVERYTHING)} (default: all but {', '.join(SLOW)})"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=names)
+    peers = parser.add_mutually_exclusive_group()
+    peers.add_argument("--peer", action="append", choices=PEERS, help="may be repeated (default: all)")
+    peers.add_argument("--against", type=Path, metavar="FOLDER", help="another build of Portico, as the only peer")
     parser.add_argument("--rounds", type=int, default=11, help="default: 11")
     parser.add_argument("--seconds", type=int, default=1, help="of one proxy in one round (default: 1)")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the workloads' ratios as SVG")
@@ -51,6 +54,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds and --seconds must be at least 1")
     if unknown := set(arguments.names) - set(EVERYTHING):
         parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")
+    if arguments.against and not (arguments.against / "portico").is_file():
+        parser.error(f"{arguments.against} holds no binary named portico")
+    if arguments.chart and not arguments.chart.parent.is_dir():
+        parser.error(f"there is no folder {arguments.chart.parent} for the chart")
     return arguments
 
 
@@ -97,6 +104,8 @@ def main() -> None:
         mean = geometric_mean(ratios.values())
         print(f"\nThe geometric mean of {len(ratios)} ratios to the cheapest peer: {mean:.2f}")
     if arguments.chart:
+        if not ratios:
+            sys.exit("there is no chart, since no row was compared with a peer")
         arguments.chart.write_text(chart.draw(ratios))
 
 
